@@ -1,0 +1,142 @@
+/* Finds GPUs, opens one, and manages its memory. */
+#include "gpu/cuda/vendor.h"
+
+#include <stdio.h>
+
+static int opened = -1;
+static int driver_version;
+
+bool cuda_succeeded(cudaError_t status, const char *function) {
+  if (status == cudaSuccess) return true;
+  report_error(HPLGPU_DEVICE_FAILURE, "%s: %s (%s)", function, cudaGetErrorString(status),
+               cudaGetErrorName(status));
+  return false;
+}
+
+static bool describe_gpu(int index, GpuInfo *info) {
+  struct cudaDeviceProp card;
+  if (!CUDA(cudaGetDeviceProperties, &card, index)) return false;
+  *info = (GpuInfo){.major = card.major, .minor = card.minor};
+  snprintf(info->name, sizeof info->name, "%.95s", card.name);
+  snprintf(info->pci, sizeof info->pci, "%04x:%02x:%02x.0", card.pciDomainID & 0xffff,
+           card.pciBusID & 0xff, card.pciDeviceID & 0xff);
+  char *at = info->uuid + sprintf(info->uuid, "GPU");
+  for (int i = 0; i < 16; i++) {
+    bool dash = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+    at += sprintf(at, "%s%02x", dash ? "-" : "", (unsigned char)card.uuid.bytes[i]);
+  }
+  return true;
+}
+
+int gpu_list(GpuInfo *list, int capacity, const char **why_none) {
+  *why_none = "the NVIDIA driver failed";
+  if (!CUDA(cudaDriverGetVersion, &driver_version)) return 0;
+  int count = 0;
+  cudaError_t status = driver_version ? cudaGetDeviceCount(&count) : cudaErrorStubLibrary;
+  if (status == cudaErrorStubLibrary || status == cudaErrorNoDevice) {
+    *why_none = status == cudaErrorNoDevice ? "no GPU is visible" : "no NVIDIA driver is installed";
+    return 0;
+  }
+  if (status == cudaErrorInsufficientDriver) {
+    report_error(HPLGPU_DEVICE_FAILURE,
+                 "the driver supports CUDA %d.%d, but this program was built with CUDA %d: update "
+                 "the driver, or rebuild with an older toolkit",
+                 driver_version / 1000, driver_version % 1000 / 10, CUDART_VERSION / 1000);
+    return 0;
+  }
+  if (!cuda_succeeded(status, "cudaGetDeviceCount") || (*why_none = cublas_load())) return 0;
+  count = count < capacity ? count : capacity;
+  for (int i = 0; i < count; i++)
+    if (!describe_gpu(i, &list[i])) return 0;
+  return count;
+}
+
+static bool has_code_for(int index) {
+  int status = kernels_load();
+  if (status != cudaErrorNoKernelImageForDevice && status != cudaErrorInvalidDeviceFunction &&
+      status != cudaErrorUnsupportedPtxVersion)
+    return cuda_succeeded(status, "loading the kernels");
+  GpuInfo card;
+  if (describe_gpu(index, &card))
+    report_error(HPLGPU_DEVICE_FAILURE,
+                 "this program has no code for the %s (sm_%d%d), only for %s: rebuild with "
+                 "--with-cuda-arch=%d%d and a toolkit that supports it",
+                 card.name, card.major, card.minor, CUDA_ARCHITECTURES, card.major, card.minor);
+  return false;
+}
+
+bool device_open(int index) {
+  int multiprocessors = 0;
+  if (index == DEVICE_CURRENT && !CUDA(cudaGetDevice, &index)) return false;
+  if (!CUDA(cudaSetDevice, index)) return false;
+  opened = index;
+  return CUDA(cudaDeviceGetAttribute, &multiprocessors, cudaDevAttrMultiProcessorCount, index) &&
+         has_code_for(index) && queues_open(multiprocessors) && self_test();
+}
+
+void device_enter(void) {
+  static _Thread_local int entered = -1;
+  if (entered != opened && CUDA(cudaSetDevice, opened)) entered = opened;
+}
+
+void device_close(void) {
+  if (opened < 0) return;
+  gpu_drain();
+  gpu_offload_release();
+  queues_close();
+  opened = -1;
+}
+
+void device_describe(GpuLibraries *libraries) {
+  snprintf(libraries->cuda, sizeof libraries->cuda, "%d.%d", CUDART_VERSION / 1000,
+           CUDART_VERSION % 1000 / 10);
+  if (driver_version)
+    snprintf(libraries->driver, sizeof libraries->driver, "%d.%d", driver_version / 1000,
+             driver_version % 1000 / 10);
+  cublas_describe(libraries);
+}
+
+size_t gpu_free_memory(void) {
+  size_t available = 0;
+  size_t total = 0;
+  return CUDA(cudaMemGetInfo, &available, &total) ? available : 0;
+}
+
+void *device_alloc(GpuSpace space, size_t bytes) {
+  void *memory = NULL;
+  bool done = space == GPU_DEVICE ? CUDA(cudaMalloc, &memory, bytes)
+                                  : CUDA(cudaHostAlloc, &memory, bytes, cudaHostAllocMapped);
+  return done ? memory : NULL;
+}
+
+void device_free(GpuSpace space, void *memory) {
+  if (space == GPU_DEVICE)
+    CUDA_RELEASE(cudaFree, memory);
+  else
+    CUDA_RELEASE(cudaFreeHost, memory);
+}
+
+bool device_pin(void *memory, size_t bytes) {
+  if (gpu_failed()) return false;
+  cudaError_t status = cudaHostRegister(memory, bytes, cudaHostRegisterDefault);
+  if (status == cudaErrorMemoryAllocation || status == cudaErrorOperatingSystem ||
+      status == cudaErrorNotSupported) {
+    cudaGetLastError(); /* or the next launch would be blamed for it */
+    return false;
+  }
+  return cuda_succeeded(status, "cudaHostRegister");
+}
+
+void device_unpin(void *memory) { CUDA_RELEASE(cudaHostUnregister, memory); }
+
+GpuSpace device_space_of(const void *pointer) {
+  struct cudaPointerAttributes about;
+  if (!CUDA(cudaPointerGetAttributes, &about, pointer)) return GPU_HOST;
+  if (about.type == cudaMemoryTypeHost) return GPU_PINNED;
+  /* Managed memory counts as the host's, whose routes are complete on return. */
+  if (about.type != cudaMemoryTypeDevice) return GPU_HOST;
+  if (about.device != opened)
+    report_error(HPLGPU_DEVICE_FAILURE, "an operand lies on GPU %d, but the library uses GPU %d",
+                 about.device, opened);
+  return GPU_DEVICE;
+}

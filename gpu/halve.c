@@ -1,0 +1,32 @@
+/* A triangular solve as a few small solves and many products. */
+#include "gpu/internal.h"
+
+Gemm gemm_with_column_major_c(Gemm op) {
+  if (!op.c.row_major) return op;
+  return (Gemm){op.alpha, op.beta, view_transposed(op.b), view_transposed(op.a),
+                view_transposed(op.c)};
+}
+
+static Trsm diagonal_part(const Trsm *op, int64_t first, int64_t order, double alpha) {
+  return (Trsm){alpha, view_block(op->t, first, first, order, order),
+                view_rows(op->b, first, order), op->lower, op->unit};
+}
+
+void trsm_by_halving(const Trsm *op, const TrsmParts *parts) {
+  int64_t order = op->t.rows;
+  if (order <= parts->leaf_order) {
+    parts->leaf(op);
+    return;
+  }
+  int64_t top = round_up(ceil_div(order, 2), parts->leaf_order);
+  int64_t early_at = op->lower ? 0 : top;
+  int64_t late_at = op->lower ? top : 0;
+  int64_t early_order = op->lower ? top : order - top;
+  Trsm early = diagonal_part(op, early_at, early_order, op->alpha);
+  Trsm late = diagonal_part(op, late_at, order - early_order, 1);
+  View coupling = view_block(op->t, late_at, early_at, late.b.rows, early.b.rows);
+  Gemm update = gemm_with_column_major_c((Gemm){-1, op->alpha, coupling, early.b, late.b});
+  trsm_by_halving(&early, parts);
+  parts->gemm(&update);
+  trsm_by_halving(&late, parts);
+}

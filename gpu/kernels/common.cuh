@@ -1,0 +1,55 @@
+// What the kernels share.
+#ifndef GPU_KERNELS_COMMON_CUH
+#define GPU_KERNELS_COMMON_CUH
+
+#include "gpu/arithmetic.h"
+#include "gpu/kernels/launch.h"
+
+#include <climits>
+
+constexpr int WARP = 32;
+constexpr int THREADS = 256;
+constexpr int WARPS = THREADS / WARP;
+constexpr unsigned ALL_LANES = 0xffffffffu;
+
+// Launch::scratch holds the leaf's mailboxes below this offset, and the step's above it.
+constexpr int STEP_SCRATCH_OFFSET = 224 << 10;
+
+template <class... Parameters, class... Arguments>
+static int launch(Launch at, void (*kernel)(Parameters...), int64_t blocks, dim3 threads,
+                  Arguments... arguments) {
+  kernel<<<(unsigned)blocks, threads, 0, (cudaStream_t)at.stream>>>(arguments...);
+  return cudaGetLastError();
+}
+
+// A row's claim to be the pivot. The larger magnitude wins, then the lower row.
+struct Claim {
+  uint64_t magnitude;
+  int row;
+};
+
+constexpr int NO_ROW = INT_MAX;
+
+static __device__ __forceinline__ bool beats(Claim a, Claim b) {
+  return a.magnitude > b.magnitude || (a.magnitude == b.magnitude && a.row < b.row);
+}
+
+// Every lane gets the warp's best claim.
+static __device__ __forceinline__ Claim best_of_warp(Claim mine) {
+#if __CUDA_ARCH__ >= 800
+  unsigned high = mine.magnitude >> 32, low = (unsigned)mine.magnitude;
+  unsigned best_high = __reduce_max_sync(ALL_LANES, high);
+  unsigned best_low = __reduce_max_sync(ALL_LANES, high == best_high ? low : 0);
+  int row = __reduce_min_sync(ALL_LANES, high == best_high && low == best_low ? mine.row : NO_ROW);
+  return {(uint64_t)best_high << 32 | best_low, row};
+#else
+  for (int distance = WARP / 2; distance; distance /= 2) {
+    Claim other = {__shfl_xor_sync(ALL_LANES, mine.magnitude, distance),
+                   __shfl_xor_sync(ALL_LANES, mine.row, distance)};
+    if (beats(other, mine)) mine = other;
+  }
+  return mine;
+#endif
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* The kernels' launchers, callable from C. Each queues its operation, whose contract is in ops.h or
+ * internal.h, and returns a cudaError_t. */
+#ifndef GPU_KERNELS_LAUNCH_H
+#define GPU_KERNELS_LAUNCH_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "gpu/internal.h"
+
+enum { LAUNCH_SCRATCH_BYTES = 256 << 10 };
+
+typedef struct {
+  void *stream;
+  int multiprocessors; /* that the stream may use */
+  /* Device memory, zero at first, through which the blocks of a factor_leaf or factor_step kernel
+   * talk. Only one queue at a time may run those. */
+  void *scratch;
+} Launch;
+
+/* Tells whether the current GPU can run this build's kernels. */
+int kernels_load(void);
+
+int leaf_width_for(int64_t rows, int multiprocessors);
+
+int launch_generate(Launch at, const Generate *op);
+int launch_transpose(Launch at, const Transpose *op);
+int launch_move_rows(Launch at, const MoveRows *op);
+int launch_trace_pivots(Launch at, const TracePivots *op);
+int launch_factor_leaf(Launch at, const FactorLeaf *op);
+int launch_factor_step(Launch at, const FactorStep *op);
+int launch_small_trsm(Launch at, const Trsm *op);
+int launch_row_sums(Launch at, const RowSums *op);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

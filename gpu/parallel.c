@@ -1,0 +1,56 @@
+/* Threads for the host loops that only move memory, which CBLAS's threads do not cover. */
+#include "gpu/internal.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+/* Starting a thread costs about as much as copying a fifth of BYTES_PER_THREAD. */
+enum { MOST_THREADS = 16, BYTES_PER_THREAD = 2 << 20 };
+
+static int thread_limit;
+
+typedef struct {
+  RangeBody *body;
+  const void *context;
+  int64_t first, end;
+  pthread_t thread;
+  bool started;
+} Share;
+
+void parallel_set_threads(int threads) { thread_limit = threads; }
+
+static int usable_threads(void) {
+  if (thread_limit > 0) return thread_limit;
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+static void *run_share(void *argument) {
+  const Share *share = argument;
+  share->body(share->context, share->first, share->end);
+  return NULL;
+}
+
+void parallel_for(int64_t count, int64_t bytes, RangeBody *body, const void *context) {
+  int64_t threads = min64(min64(count, MOST_THREADS), bytes / BYTES_PER_THREAD);
+  if (threads > 1) threads = min64(threads, usable_threads());
+  if (threads <= 1) {
+    body(context, 0, count);
+    return;
+  }
+  Share shares[MOST_THREADS];
+  for (int64_t t = 0; t < threads; t++) {
+    Share *share = &shares[t];
+    *share = (Share){.body = body,
+                     .context = context,
+                     .first = count * t / threads,
+                     .end = count * (t + 1) / threads};
+    share->started = t > 0 && pthread_create(&share->thread, NULL, run_share, share) == 0;
+  }
+  for (int64_t t = 0; t < threads; t++) {
+    if (shares[t].started)
+      pthread_join(shares[t].thread, NULL);
+    else
+      run_share(&shares[t]);
+  }
+}
