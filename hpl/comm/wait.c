@@ -1,0 +1,65 @@
+#include "hpl/comm/wait.h"
+
+#include "hpl/comm/activity.h"
+
+#include <sched.h>
+#include <time.h>
+
+static void (*background)(void *);
+static void *background_context;
+static bool yields;
+static double waited;
+
+void wait_set_background(void (*work)(void *), void *context) {
+  background = work;
+  background_context = context;
+}
+
+void wait_set_yielding(bool yielding) { yields = yielding; }
+double wait_seconds(void) { return waited; }
+
+/* Returns whom the thing still waits for, or PEER_NONE once it is over. */
+typedef int Poll(void *thing);
+
+static void wait_until(Poll *poll, void *thing, bool for_ranks) {
+  int peer = poll(thing);
+  if (peer == PEER_NONE) return;
+  double start = gpu_clock();
+  for (int64_t polls = 0; peer != PEER_NONE; polls++) {
+    activity_waiting_for(peer);
+    transfers_advance();
+    if (background) background(background_context);
+    if (polls > 1000 && activity_now().resting)
+      nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+    else if (yields || polls > 1000)
+      sched_yield();
+    peer = poll(thing);
+  }
+  activity_waiting_for(PEER_NONE);
+  if (for_ranks) waited += gpu_clock() - start;
+}
+
+static int poll_event(void *event) { return gpu_event_reached(event) ? PEER_NONE : PEER_GPU; }
+static int poll_arrival(void *transfer) { return transfer_awaits(transfer, false); }
+static int poll_transfer(void *transfer) { return transfer_awaits(transfer, true); }
+
+typedef struct {
+  MPI_Request *request;
+  int peer;
+} Pending;
+
+static int poll_request(void *thing) {
+  const Pending *pending = thing;
+  int done;
+  MPI_Test(pending->request, &done, MPI_STATUS_IGNORE);
+  return done ? PEER_NONE : pending->peer;
+}
+
+void wait_for_event(const GpuEvent *event) { wait_until(poll_event, (void *)event, false); }
+void wait_for_arrival(Transfer *transfer) { wait_until(poll_arrival, transfer, true); }
+void wait_for_transfer(Transfer *transfer) { wait_until(poll_transfer, transfer, true); }
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI_Test writes it */
+void wait_for_request(MPI_Request *request, int world_rank) {
+  wait_until(poll_request, &(Pending){request, world_rank}, true);
+}

@@ -1,0 +1,176 @@
+#include "hpl/input/options.h"
+
+#include "hpl/comm/transport.h"
+#include "hpl/input/values.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const PLACEMENT_NAMES[] = {"auto", "device", "host", "split", NULL};
+static const char *const BACKEND_NAMES[] = {"auto", "gpu", "cpu", NULL};
+static const char *const PROGRESS_NAMES[] = {"auto", "on", "off", NULL};
+static const char *const EACH_NAMES[] = {"rank", "node", NULL};
+
+typedef struct {
+  const char *names; /* separated by ", " */
+  const ValueType *type;
+  size_t offset;
+  const char *help;
+  const char *const *choices; /* in place of a type */
+  const char *variable;       /* gives the value when the flag does not */
+} Flag;
+
+#define FLAG(names_, field, help_, ...)                                                            \
+  { .names = (names_), .offset = offsetof(Options, field), .help = (help_), __VA_ARGS__ }
+#define SWITCH .type = NULL
+#define HEADING(text)                                                                              \
+  { .help = (text) }
+
+static const Flag FLAGS[] = {
+    HEADING("What to solve (flags override the file)"),
+    FLAG("-i, --input", input, "read FILE, not ./HPL.dat", .type = &VALUE_FILE),
+    FLAG("-N, --sizeN", orders, "orders, such as 20000,80% (of memory)", .type = &VALUE_ORDERS),
+    FLAG("-NB, --NB, --sizeNB", nb, "block sizes", .type = &VALUE_LIST),
+    FLAG("-P", p, "rows of the process grid", .type = &VALUE_COUNT),
+    FLAG("-Q", q, "columns of the process grid", .type = &VALUE_COUNT),
+    FLAG("--auto", automatic, "choose N, NB and the grid", SWITCH),
+    FLAG("--dry-run", dry_run, "print the plan and its memory; solve nothing", SWITCH),
+    HEADING("How to solve it"),
+    FLAG("--backend", backend, "auto takes the CPU only where there is no GPU",
+         .choices = BACKEND_NAMES, .variable = "HPL_BACKEND"),
+    FLAG("--placement", placement, "where the matrix lives", .choices = PLACEMENT_NAMES),
+    FLAG("--gpu-threshold", gpu_threshold, "smaller host calls stay on the CPU",
+         .type = &VALUE_FLOPS, .variable = "HPL_GPU_THRESHOLD"),
+    FLAG("--gpu-memory", gpu_memory, "the most device memory for a rank, such as 40G",
+         .type = &VALUE_SIZE),
+    FLAG("--transport", transport, "how GPUs talk", .choices = TRANSPORT_NAMES),
+    FLAG("--chunk", chunk, "cut messages into pieces of this size", .type = &VALUE_SIZE),
+    FLAG("--force-exchange", force_exchange, "take the panel path of P > 1 also when P is 1",
+         SWITCH),
+    FLAG("--timeout", timeout, "stop when no step has finished for that long", .type = &VALUE_TIME),
+    HEADING("What to report"),
+    FLAG("--compare", compare, "run each test on the GPU and on the CPU", SWITCH),
+    FLAG("--json", json, "append JSON lines to FILE", .type = &VALUE_FILE),
+    FLAG("--progress", progress, "on standard error", .choices = PROGRESS_NAMES),
+    FLAG("-h, --help", help, "print this text", SWITCH),
+    FLAG("--version", version, "print the versions of xhpl and its libraries", SWITCH),
+    HEADING("Validating hardware"),
+    FLAG("--repeat, -it, --it", repeat, "solve each test this many times", .type = &VALUE_COUNT),
+    FLAG("--duration", duration, "repeat each test for 90s, 30m or 2h", .type = &VALUE_TIME),
+    FLAG("--keep-going", keep_going, "go on repeating after a failure", SWITCH),
+    FLAG("--each", each, "independent solves, side by side", .choices = EACH_NAMES),
+    FLAG("--min-gflops", min_gflops, "a rate under this is too slow", .type = &VALUE_RATE),
+    FLAG("--slow-below", slow_below, "so is this share (0.95) of --each's median",
+         .type = &VALUE_SHARE),
+};
+
+static const Flag *const FLAGS_END = FLAGS + sizeof FLAGS / sizeof *FLAGS;
+
+static const Flag *find_flag(const char *word, size_t length) {
+  for (const Flag *flag = FLAGS; flag < FLAGS_END; flag++)
+    for (const char *name = flag->names; name && *name; name += strspn(name, ", ")) {
+      size_t size = strcspn(name, ",");
+      if (size == length && strncmp(name, word, size) == 0) return flag;
+      name += size;
+    }
+  return NULL;
+}
+
+/* What stands for a flag's value in the help. */
+static const char *placeholder(const Flag *flag) {
+  static char text[64];
+  if (!flag->choices) return flag->type ? flag->type->placeholder : "";
+  char *end = text;
+  for (int i = 0; flag->choices[i]; i++) end = stpcpy(stpcpy(end, i ? "|" : ""), flag->choices[i]);
+  return text;
+}
+
+static bool read_value(const Flag *flag, const char *text, void *field) {
+  if (flag->type) return flag->type->read(text, field);
+  for (int i = 0; flag->choices[i]; i++) {
+    if (strcmp(text, flag->choices[i]) != 0) continue;
+    *(int *)field = i;
+    return true;
+  }
+  return false;
+}
+
+static bool set(const Flag *flag, const char *name, int length, const char *text, Options *options,
+                char *error) {
+  if (text && read_value(flag, text, (char *)options + flag->offset)) return true;
+  snprintf(error, MESSAGE_BYTES, "%.*s: expected %s, found %s%.80s%s", length, name,
+           flag->type ? flag->type->expected : placeholder(flag), text ? "\"" : "",
+           text ? text : "nothing", text ? "\"" : "");
+  return false;
+}
+
+static bool refuse(char *error, const char *format, const char *word) {
+  snprintf(error, MESSAGE_BYTES, format, word);
+  return false;
+}
+
+/* Takes the flag or file name at argv[*next], with its value. */
+static bool take_argument(char **argv, int *next, Options *options, char *error) {
+  const char *word = argv[(*next)++];
+  if (word[0] != '-') {
+    if (options->input) return refuse(error, "\"%.200s\" would be a second input file", word);
+    options->input = word;
+    return true;
+  }
+  size_t length = strcspn(word, "=");
+  const Flag *flag = find_flag(word, length);
+  if (!flag) return refuse(error, "unknown flag %.80s; --help lists the flags", word);
+  if (!flag->type && !flag->choices) {
+    *(bool *)((char *)options + flag->offset) = true;
+    return !word[length] || refuse(error, "%.80s: this flag takes no value", word);
+  }
+  const char *text = word[length] ? word + length + 1 : argv[*next];
+  if (!word[length] && text) ++*next;
+  return set(flag, word, (int)length, text, options, error);
+}
+
+static const char *contradiction(const Options *o) {
+  bool needs_gpu = o->placement == PLACE_DEVICE || o->placement == PLACE_SPLIT || o->compare;
+  if (o->backend == BACKEND_CPU && needs_gpu)
+    return "--compare and --placement device or split need a GPU, but the backend is cpu";
+  if (o->compare && (o->each != EACH_NONE || o->repeat || o->duration))
+    return "--compare cannot be combined with --each, --repeat or --duration";
+  if (o->each == EACH_RANK && (o->p > 1 || o->q > 1))
+    return "--each rank solves on a 1 x 1 grid; leave out -P and -Q";
+  if (o->slow_below && o->each == EACH_NONE) return "--slow-below needs --each";
+  return NULL;
+}
+
+bool options_parse(int argc, char **argv, Options *options, char *error) {
+  *options = (Options){.each = EACH_NONE, .gpu_threshold = -1};
+  for (const Flag *flag = FLAGS; flag < FLAGS_END; flag++) {
+    const char *text = flag->variable ? getenv(flag->variable) : NULL;
+    if (text && *text &&
+        !set(flag, flag->variable, (int)strlen(flag->variable), text, options, error))
+      return false;
+  }
+  for (int next = 1; next < argc;)
+    if (!take_argument(argv, &next, options, error)) return false;
+  const char *why = contradiction(options);
+  return !why || refuse(error, "%s", why);
+}
+
+void options_print_help(FILE *stream) {
+  fputs("Usage: [mpirun -np RANKS] xhpl [options] [FILE]\n"
+        "Runs the HPL (Linpack) benchmark on NVIDIA GPUs, or on the CPU where there are none.\n"
+        "Reads FILE or ./HPL.dat; with -N or --auto no file is needed.\n",
+        stream);
+  for (const Flag *flag = FLAGS; flag < FLAGS_END; flag++) {
+    if (!flag->names) {
+      fprintf(stream, "\n%s:\n", flag->help);
+      continue;
+    }
+    char usage[128];
+    snprintf(usage, sizeof usage, "%s %s", flag->names, placeholder(flag));
+    fprintf(stream, "  %-35s %s\n", usage, flag->help);
+    if (flag->variable) fprintf(stream, "  %-35s (or set %s)\n", "", flag->variable);
+  }
+  fputs("\nExit status: 0 all well, 1 bad input or output, 2 a wrong answer, 3 a test skipped,\n"
+        "4 a device or communication error, 5 too slow. See also `man xhpl`.\n",
+        stream);
+}

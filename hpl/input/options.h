@@ -1,0 +1,43 @@
+/* The command line and the environment. */
+#ifndef HPL_INPUT_OPTIONS_H
+#define HPL_INPUT_OPTIONS_H
+
+#include "hpl/input/plan.h"
+
+#include <stdio.h>
+
+typedef enum { BACKEND_AUTO, BACKEND_GPU, BACKEND_CPU } Backend;
+typedef enum { PROGRESS_AUTO, PROGRESS_ON, PROGRESS_OFF } Progress;
+typedef enum { EACH_NONE = -1, EACH_RANK, EACH_NODE } Each;
+
+/* Indexed by Placement. */
+extern const char *const PLACEMENT_NAMES[];
+
+/* Orders, each given outright or as a share of memory. */
+typedef struct {
+  List n;
+  double shares[MOST_VALUES]; /* 0 where the order is given */
+} Orders;
+
+/* A count, size or time of 0 means that the flag was not given. */
+typedef struct {
+  const char *input, *json;
+  Orders orders;
+  List nb;
+  int p, q;
+  bool automatic, dry_run, compare, help, version;
+  int backend, placement, transport, progress, each; /* the enums of those names */
+  double gpu_threshold;                              /* negative if not given */
+  double gpu_memory, chunk, timeout;
+  bool force_exchange;
+  int repeat;
+  double duration, min_gflops, slow_below;
+  bool keep_going;
+} Options;
+
+/* Returns false with a message in `error`, which holds MESSAGE_BYTES. */
+bool options_parse(int argc, char **argv, Options *options, char *error);
+
+void options_print_help(FILE *stream);
+
+#endif

@@ -1,0 +1,138 @@
+#include "hpl/input/resolve.h"
+
+#include "hpl/fatal.h"
+#include "hpl/input/datfile.h"
+#include "hpl/input/sizing.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Returns the length, which is over the limit for a file that is, or a negated errno. */
+static int64_t read_file(const char *name, char *bytes) {
+  FILE *file = fopen(name, "rb");
+  if (!file) return -errno;
+  int64_t length = (int64_t)fread(bytes, 1, DATFILE_MOST_BYTES + 1, file);
+  if (ferror(file)) length = -errno;
+  fclose(file);
+  return length;
+}
+
+bool plan_read(const Group *world, const Options *options, Plan *plan, const char **name,
+               char *error) {
+  *name = options->input ? options->input : "HPL.dat";
+  char *bytes = allocate(DATFILE_MOST_BYTES + 1, 1);
+  int64_t length = world->me == 0 ? read_file(*name, bytes) : 0;
+  group_broadcast(world, &length, sizeof length);
+  bool optional = !options->input && (options->automatic || options->orders.n.count > 0);
+  bool read = length == -ENOENT && optional;
+  if (read) {
+    *name = NULL;
+    plan_set_defaults(plan);
+  } else if (length < 0) {
+    snprintf(error, MESSAGE_BYTES, "%.256s: %s%s", *name, strerror((int)-length),
+             options->input ? "" : "; name an input file, or give -N or --auto");
+  } else {
+    group_broadcast(world, bytes, (size_t)length);
+    read = datfile_parse(*name, bytes, (size_t)length, plan, error);
+  }
+  free(bytes);
+  return read;
+}
+
+Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, int grid,
+                   const Cursor *cursor) {
+  Problem problem = plan_problem(plan, grid, cursor);
+  problem.use_gpu = use_gpu;
+  problem.placement = use_gpu ? (Placement)options->placement : PLACE_HOST;
+  problem.force_exchange = options->force_exchange;
+  if (plan->nb_is_chosen) problem.nb = suitable_block_size(&problem);
+  return problem;
+}
+
+static void resolve_grids(Plan *plan, const Options *options, int ranks) {
+  int p = options->p;
+  int q = options->q;
+  if (!p && !q && plan->p.count > 0 && !options->automatic && options->each != EACH_RANK) return;
+  if (!p && !q) suitable_grid(ranks, &p, &q);
+  plan->p.values[0] = p ? p : (int)max64(1, ranks / q);
+  plan->q.values[0] = q ? q : (int)max64(1, ranks / p);
+  plan->p.count = plan->q.count = 1;
+}
+
+static bool grids_fit(const Plan *plan, const Options *options, int ranks, char *error) {
+  for (int grid = 0; grid < plan->p.count; grid++) {
+    long long size = (long long)plan->p.values[grid] * plan->q.values[grid];
+    if (size <= (options->dry_run ? INT_MAX : ranks)) continue;
+    snprintf(error, MESSAGE_BYTES,
+             "the %d x %d grid needs %lld ranks, but %s %d: start it with mpirun -np %lld, or "
+             "choose another grid with -P and -Q",
+             plan->p.values[grid], plan->q.values[grid], size,
+             options->each == EACH_NODE ? "the smallest node has" : "xhpl was started with", ranks,
+             size);
+    return false;
+  }
+  return true;
+}
+
+static int index_of_largest(const List *list) {
+  int best = 0;
+  for (int i = 1; i < list->count; i++)
+    if (list->values[i] > list->values[best]) best = i;
+  return best;
+}
+
+/* One N that fits with every grid and block size of the plan. */
+static int order_for_plan(const Plan *plan, const Options *options, const Machine *machine,
+                          double share) {
+  int n = INT_MAX;
+  Cursor hungriest = {.nb = index_of_largest(&plan->nb), .depth = index_of_largest(&plan->depth)};
+  for (int grid = 0; grid < plan->p.count; grid++) {
+    Problem problem = problem_at(plan, options, machine->use_gpu, grid, &hungriest);
+    Budget budget = machine_budget(machine, problem.p * problem.q);
+    n = (int)min64(n, order_for_share(problem, budget, share, plan->nb_is_chosen));
+  }
+  return n;
+}
+
+static void resolve_orders(Plan *plan, const Options *options, const Machine *machine) {
+  const Orders *orders = &options->orders;
+  if (orders->n.count > 0) {
+    plan->n = orders->n;
+    for (int i = 0; i < orders->n.count; i++)
+      if (orders->shares[i] > 0)
+        plan->n.values[i] = order_for_plan(plan, options, machine, orders->shares[i]);
+  } else if (options->automatic) {
+    /* The system needs some of the host's memory, but none of the device's. */
+    bool resident = machine->use_gpu &&
+                    (options->placement == PLACE_AUTO || options->placement == PLACE_DEVICE);
+    plan->n.values[0] = order_for_plan(plan, options, machine, resident ? 1 : 0.8);
+    plan->n.count = 1;
+  }
+}
+
+static void list_chosen_block_sizes(Plan *plan, const Options *options, bool use_gpu) {
+  List *sizes = &plan->nb;
+  sizes->count = 0;
+  for (int grid = 0; grid < plan->p.count; grid++) {
+    for (Cursor at = {0}; at.n < plan->n.count; at.n++) {
+      int nb = problem_at(plan, options, use_gpu, grid, &at).nb;
+      int i = 0;
+      while (i < sizes->count && sizes->values[i] != nb) i++;
+      if (i == sizes->count) sizes->values[sizes->count++] = nb;
+    }
+  }
+}
+
+bool plan_resolve(Plan *plan, const Options *options, const Machine *machine, char *error) {
+  resolve_grids(plan, options, machine->smallest_team);
+  if (!grids_fit(plan, options, machine->smallest_team, error)) return false;
+  if (options->nb.count > 0)
+    plan->nb = options->nb;
+  else
+    plan->nb_is_chosen = options->automatic || plan->nb.count == 0;
+  resolve_orders(plan, options, machine);
+  if (plan->nb_is_chosen) list_chosen_block_sizes(plan, options, machine->use_gpu);
+  return true;
+}

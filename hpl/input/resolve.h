@@ -1,0 +1,20 @@
+/* Makes one plan of the file, the flags and the hardware. */
+#ifndef HPL_INPUT_RESOLVE_H
+#define HPL_INPUT_RESOLVE_H
+
+#include "hpl/input/options.h"
+#include "hpl/machine/machine.h"
+
+/* Rank 0 reads the input file, if there is one to read, and all ranks parse it. Sets *name to the
+ * file's name or NULL. Returns false on every rank, with a message in `error`. */
+bool plan_read(const Group *world, const Options *options, Plan *plan, const char **name,
+               char *error);
+
+/* Applies -N, -NB, -P, -Q and --auto, and chooses what neither they nor the file gave. */
+bool plan_resolve(Plan *plan, const Options *options, const Machine *machine, char *error);
+
+/* The test at a place in the plan, with the flags applied, but not yet placed in memory. */
+Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, int grid,
+                   const Cursor *cursor);
+
+#endif

@@ -1,0 +1,95 @@
+#include "hpl/input/sizing.h"
+
+#include <limits.h>
+#include <math.h>
+
+static bool fits(const Problem *problem, Budget budget) {
+  Needs needs = solver_needs(problem);
+  return needs.device <= budget.device && needs.host <= budget.host;
+}
+
+static bool fits_as(Problem *problem, Placement placement, Budget budget) {
+  problem->placement = placement;
+  return fits(problem, budget);
+}
+
+/* The widest slab that the device holds, short of the whole matrix. */
+static bool fits_split(Problem *problem, Budget budget) {
+  int64_t low = 1;
+  int64_t high = ceil_div((int64_t)problem->n + 1, (int64_t)problem->nb * problem->q) - 1;
+  if (high < 1) return fits_as(problem, PLACE_DEVICE, budget); /* a single block column */
+  problem->placement = PLACE_SPLIT;
+  while (low < high) {
+    problem->slab_blocks = (low + high + 1) / 2;
+    if (solver_needs(problem).device <= budget.device)
+      low = problem->slab_blocks;
+    else
+      high = problem->slab_blocks - 1;
+  }
+  problem->slab_blocks = low;
+  return fits(problem, budget);
+}
+
+bool place_problem(Problem *problem, Budget budget) {
+  Placement wish = problem->placement;
+  if (wish == PLACE_AUTO && (!problem->use_gpu || !gpu_pays(problem_flops(problem), 0)))
+    wish = PLACE_HOST;
+  if (wish == PLACE_SPLIT) return fits_split(problem, budget);
+  if (wish != PLACE_AUTO) return fits_as(problem, wish, budget);
+  return fits_as(problem, PLACE_DEVICE, budget) || fits_split(problem, budget) ||
+         fits_as(problem, PLACE_HOST, budget) || fits_split(problem, budget);
+}
+
+int largest_order(Problem problem, Budget budget) {
+  int64_t low = -1;
+  int64_t high = INT_MAX;
+  while (low < high) {
+    Problem trial = problem;
+    trial.n = (int)((low + high + 1) / 2);
+    if (place_problem(&trial, budget))
+      low = trial.n;
+    else
+      high = trial.n - 1;
+  }
+  return (int)low;
+}
+
+static bool lives_on_host(const Problem *problem) {
+  return !problem->use_gpu || problem->placement == PLACE_HOST;
+}
+
+int order_for_share(Problem problem, Budget budget, double share, bool choose_nb) {
+  if (problem.placement == PLACE_AUTO)
+    problem.placement = problem.use_gpu ? PLACE_DEVICE : PLACE_HOST;
+  double bytes = (problem.placement == PLACE_HOST ? 0 : budget.device) +
+                 (problem.placement == PLACE_DEVICE ? 0 : budget.host);
+  problem.n = (int)fmin(INT_MAX, sqrt(share * bytes / 8 * problem.p * problem.q));
+  if (choose_nb) problem.nb = suitable_block_size(&problem);
+  int n = (int)max64(0, min64(problem.n, largest_order(problem, budget)));
+  return n < problem.nb ? n : n - n % problem.nb;
+}
+
+/* The figures behind these choices are in docs/tuning.md. */
+int suitable_block_size(const Problem *problem) {
+  double side = problem->n / sqrt((double)problem->p * problem->q); /* of one rank's share */
+  if (!problem->use_gpu) return side < 2000 ? 128 : side < 12000 ? 192 : 384;
+  if (lives_on_host(problem)) return side < 12000 ? 1024 : 2048;
+  if (problem->p * problem->q > 1) return side < 12000 ? 512 : 1024;
+  return side < 12000 ? 512 : side < 24000 ? 1024 : 2048;
+}
+
+double block_size_loss(const Problem *problem) {
+  /* A product of depth k runs at about k / (k + overhead) of the rate of a deep one. */
+  double overhead = problem->use_gpu ? 96 : 16;
+  double best = suitable_block_size(problem);
+  double loss = 1 - problem->nb / (problem->nb + overhead) / (best / (best + overhead));
+  return problem->n >= 8192 && loss >= 0.1 ? loss : 0;
+}
+
+/* As square as can be, and wide rather than tall: every column's pivot must be agreed down a
+ * process column. */
+void suitable_grid(int ranks, int *p, int *q) {
+  *p = (int)sqrt(ranks);
+  while (ranks % *p) --*p;
+  *q = ranks / *p;
+}

@@ -1,0 +1,20 @@
+/* The kinds of value that flags take. */
+#ifndef HPL_INPUT_VALUES_H
+#define HPL_INPUT_VALUES_H
+
+#include <stdbool.h>
+
+typedef struct {
+  const char *placeholder; /* in the help */
+  const char *expected;    /* in an error */
+  bool (*read)(const char *text, void *field);
+} ValueType;
+
+extern const ValueType VALUE_FILE;   /* const char * */
+extern const ValueType VALUE_COUNT;  /* int */
+extern const ValueType VALUE_LIST;   /* List */
+extern const ValueType VALUE_ORDERS; /* Orders */
+/* double: flops, GFLOP/s, a fraction, bytes, seconds */
+extern const ValueType VALUE_FLOPS, VALUE_RATE, VALUE_SHARE, VALUE_SIZE, VALUE_TIME;
+
+#endif

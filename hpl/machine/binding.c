@@ -1,0 +1,164 @@
+#include "hpl/machine/binding.h"
+
+#include "hpl/comm/wait.h"
+#include "hpl/machine/topology.h"
+#include "hpl/report/say.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool uses(const Sight *sights, const int *choices, int rank, const char *uuid) {
+  return choices[rank] >= 0 && strcmp(sights[rank].uuids[choices[rank]], uuid) == 0;
+}
+
+static int users_of(const Sight *sights, int ranks, const int *choices, const char *uuid) {
+  int users = 0;
+  for (int r = 0; r < ranks; r++) users += uses(sights, choices, r, uuid);
+  return users;
+}
+
+/* Those that see one GPU take it first; then those near a free one; then all that are left. */
+enum { NO_CHOICE, NEAR_ONLY, ANY, TURNS };
+
+static int gpu_for(const Sight *sights, int ranks, const int *choices, int rank, int load,
+                   int turn) {
+  const Sight *sight = &sights[rank];
+  if (turn == NO_CHOICE) return sight->count == 1 ? 0 : -1;
+  for (int g = 0; g < sight->count; g++)
+    if ((sight->near[g] || turn == ANY) &&
+        users_of(sights, ranks, choices, sight->uuids[g]) <= load)
+      return g;
+  return -1;
+}
+
+void assign_gpus(const Sight *sights, int ranks, int *choices) {
+  for (int r = 0; r < ranks; r++) choices[r] = -1;
+  for (int load = 0; load < ranks; load++)
+    for (int turn = 0; turn < TURNS; turn++)
+      for (int r = 0; r < ranks; r++)
+        if (choices[r] < 0) choices[r] = gpu_for(sights, ranks, choices, r, load, turn);
+}
+
+static bool is_first_sighting(const Sight *sights, int rank, const char *uuid) {
+  for (int r = 0; r < rank; r++)
+    for (int g = 0; g < sights[r].count; g++)
+      if (strcmp(sights[r].uuids[g], uuid) == 0) return false;
+  return true;
+}
+
+static int count_idle_gpus(const Sight *sights, int ranks, const int *choices) {
+  int idle = 0;
+  for (int r = 0; r < ranks; r++)
+    for (int g = 0; g < sights[r].count; g++)
+      idle += is_first_sighting(sights, r, sights[r].uuids[g]) &&
+              users_of(sights, ranks, choices, sights[r].uuids[g]) == 0;
+  return idle;
+}
+
+static cpu_set_t allowed_processors(void) {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? allowed : topology_all();
+}
+
+static cpu_set_t allowed_near(const GpuInfo *gpu) {
+  cpu_set_t allowed = allowed_processors();
+  cpu_set_t near = topology_near(gpu->pci);
+  CPU_AND(&near, &near, &allowed);
+  return near;
+}
+
+/* A launcher's binding stands. A rank that has none moves next to its GPU, so that the pinned
+ * memory that it is about to take lies there too. */
+static void move_next_to(const GpuInfo *gpu) {
+  cpu_set_t allowed = allowed_processors();
+  cpu_set_t all = topology_all();
+  cpu_set_t near = allowed_near(gpu);
+  if (CPU_EQUAL(&allowed, &all) && CPU_COUNT(&near) > 0) sched_setaffinity(0, sizeof near, &near);
+}
+
+static void take_gpu(const Group *node, const GpuInfo *gpus, int count, RankInfo *info) {
+  Sight mine = {.count = count};
+  for (int g = 0; g < count; g++) {
+    cpu_set_t near = allowed_near(&gpus[g]);
+    memcpy(mine.uuids[g], gpus[g].uuid, sizeof mine.uuids[g]);
+    mine.near[g] = CPU_COUNT(&near) > 0;
+  }
+  Sight *sights = group_gather(node, &mine, sizeof mine, true);
+  int *choices = allocate((size_t)node->size, sizeof *choices);
+  assign_gpus(sights, node->size, choices);
+  info->idle_gpus = count_idle_gpus(sights, node->size, choices);
+  int choice = choices[node->me];
+  if (choice >= 0) {
+    info->gpu = gpus[choice];
+    int holder = 0;
+    while (!uses(sights, choices, holder, info->gpu.uuid)) holder++;
+    info->gpu_holder = node->world_rank[holder];
+    if (node->size > 1) move_next_to(&info->gpu);
+    say_identify_gpu(&info->gpu);
+    gpu_open(choice);
+  }
+  info->gpu_state = gpu_failed() ? GPU_BROKEN : choice >= 0 ? GPU_WORKING : GPU_ABSENT;
+  free(choices);
+  free(sights);
+}
+
+static void format_ranges(const cpu_set_t *set, char *text, size_t room) {
+  size_t used = 0;
+  for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+    if (!CPU_ISSET(cpu, set)) continue;
+    int first = cpu;
+    while (cpu + 1 < CPU_SETSIZE && CPU_ISSET(cpu + 1, set)) cpu++;
+    if (used + 16 > room) {
+      snprintf(text + used, room - used, ",...");
+      return;
+    }
+    used += (size_t)snprintf(text + used, room - used, "%s%d", used ? "," : "", first);
+    if (cpu > first) used += (size_t)snprintf(text + used, room - used, "-%d", cpu);
+  }
+}
+
+/* 0 if the user has asked for none, or for nonsense such as OMP_NUM_THREADS=0. */
+static int threads_asked_for(void) {
+  static const char *const names[] = {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    const char *text = getenv(names[i]);
+    long count = text ? strtol(text, NULL, 10) : 0;
+    if (count > 0 && count <= CPU_SETSIZE) return (int)count;
+  }
+  return 0;
+}
+
+/* A core that several ranks may run on is shared out among them. */
+static void take_cores(const Group *node, RankInfo *info) {
+  cpu_set_t allowed = allowed_processors();
+  cpu_set_t all = topology_all();
+  cpu_set_t node_cores = topology_cores(&all);
+  cpu_set_t cores = topology_cores(&allowed);
+  cpu_set_t *everyones = group_gather(node, &cores, sizeof cores, true);
+  double share = 1e-6;
+  for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+    int sharers = 0;
+    for (int r = 0; r < node->size; r++) sharers += CPU_ISSET(cpu, &everyones[r]) != 0;
+    if (CPU_ISSET(cpu, &cores)) share += 1.0 / sharers;
+  }
+  free(everyones);
+  info->cores = CPU_COUNT(&cores);
+  info->node_cores = CPU_COUNT(&node_cores);
+  info->threads = threads_asked_for() ? threads_asked_for() : (int)max64(1, (int64_t)share);
+  info->crowded = info->threads > share * CPU_COUNT(&allowed) / info->cores;
+  format_ranges(&allowed, info->cpus, sizeof info->cpus);
+  gpu_set_host_threads(info->threads);
+  wait_set_yielding(info->crowded);
+}
+
+void bind_rank(const Group *node, bool look_for_gpu, RankInfo *info) {
+  GpuInfo gpus[MOST_GPUS];
+  const char *why_none = NULL;
+  int count = look_for_gpu ? gpu_list(gpus, MOST_GPUS, &why_none) : 0;
+  snprintf(info->why_no_gpu, sizeof info->why_no_gpu, "%s", why_none ? why_none : "");
+  info->gpu_holder = node->world_rank[node->me];
+  topology_open(count > 0 && (count > 1 || node->size > 1));
+  if (look_for_gpu) take_gpu(node, gpus, count, info);
+  take_cores(node, info);
+  topology_close();
+}

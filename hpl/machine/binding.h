@@ -1,0 +1,23 @@
+/* Shares a node's GPUs and cores among its ranks, so that no wrapper script has to. */
+#ifndef HPL_MACHINE_BINDING_H
+#define HPL_MACHINE_BINDING_H
+
+#include "hpl/machine/machine.h"
+
+enum { MOST_GPUS = 32 };
+
+/* The GPUs that one rank can see. */
+typedef struct {
+  int count;
+  char uuids[MOST_GPUS][sizeof((GpuInfo){0}.uuid)];
+  bool near[MOST_GPUS]; /* to the processors that the rank may run on */
+} Sight;
+
+/* Gives each rank the index of a GPU in its own sight, or -1 if it sees none. The GPUs are loaded
+ * as evenly as can be, and within that each rank gets one near it, in order. */
+void assign_gpus(const Sight *sights, int ranks, int *choices);
+
+/* Called by all ranks of a node. Opens this rank's GPU, sets its threads, and describes both. */
+void bind_rank(const Group *node, bool look_for_gpu, RankInfo *info);
+
+#endif

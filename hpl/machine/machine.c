@@ -1,0 +1,118 @@
+#include "hpl/machine/machine.h"
+
+#include "hpl/comm/transport.h"
+#include "hpl/machine/binding.h"
+#include "hpl/machine/memory.h"
+#include "hpl/report/say.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Left free for kernels that load on first use, cuBLAS's handles, and NCCL's connections. */
+static const double DEVICE_RESERVE = 384 << 20, NCCL_RESERVE = 768 << 20;
+/* Left free for the program itself, BLAS's and MPI's buffers, and the offload route's. */
+static const double HOST_RESERVE = 256 << 20;
+
+static int count_ranks(const Machine *machine, GpuState state) {
+  int count = 0;
+  for (int r = 0; r < machine->world->size; r++) count += machine->ranks[r].gpu_state == state;
+  return count;
+}
+
+static void name_ranks_without_gpu(const Machine *machine, const char *problem) {
+  int named = 0;
+  for (int r = 0; r < machine->world->size && named < 64; r++) {
+    const RankInfo *rank = &machine->ranks[r];
+    if (rank->gpu_state != GPU_ABSENT) continue;
+    complain("error: rank=%d host=%s has no GPU (%s), %s", r, rank->host, rank->why_no_gpu,
+             problem);
+    named++;
+  }
+}
+
+static Status agree_on_backend(Machine *machine, const Options *options) {
+  int absent = count_ranks(machine, GPU_ABSENT);
+  bool demanded = options->backend == BACKEND_GPU || options->compare ||
+                  options->placement == PLACE_DEVICE || options->placement == PLACE_SPLIT;
+  bool mixed = absent > 0 && absent < machine->world->size;
+  machine->use_gpu = options->backend != BACKEND_CPU && absent < machine->world->size;
+  /* Ranks that solve alone go on, and the one without a working card is listed as failed. */
+  if (options->each == EACH_RANK && count_ranks(machine, GPU_WORKING) > 0) return STATUS_OK;
+  if (count_ranks(machine, GPU_BROKEN) > 0) return STATUS_DEVICE; /* it has said why */
+  if (!mixed && (!absent || !demanded)) return STATUS_OK;
+  if (machine->world->me == 0)
+    name_ranks_without_gpu(machine, mixed ? "but other ranks have one; --backend cpu uses none"
+                                          : "but the options ask for one");
+  return STATUS_DEVICE;
+}
+
+static void share_with_all(Machine *machine, RankInfo mine) {
+  free(machine->ranks);
+  machine->ranks = group_gather(machine->world, &mine, sizeof mine, true);
+}
+
+Status machine_open(Machine *machine, Group *world, const Options *options) {
+  *machine = (Machine){.world = world, .gpu_memory_limit = options->gpu_memory};
+  RankInfo mine = {0};
+  snprintf(mine.host, sizeof mine.host, "%s", host_name());
+  Group *node = group_of_node(world);
+  mine.node = node->world_rank[0];
+  bind_rank(node, options->backend != BACKEND_CPU, &mine);
+  group_free(node);
+
+  int team = options->each == EACH_RANK ? world->me : options->each == EACH_NODE ? mine.node : 0;
+  machine->team = group_split(world, team, world->me);
+  machine->smallest_team = (int)group_min(world, machine->team->size);
+  mine.team = team;
+  mine.team_rank = machine->team->me;
+  share_with_all(machine, mine);
+  Status status = agree_on_backend(machine, options);
+  gpu_keep_to_cpu(mine.gpu_state == GPU_UNUSED || mine.gpu_state == GPU_ABSENT);
+  return status;
+}
+
+void machine_close(Machine *machine) {
+  group_free(machine->team);
+  free(machine->ranks);
+}
+
+bool machine_shares_gpus(const Machine *machine) {
+  for (int r = 0; r < machine->world->size; r++)
+    if (machine->ranks[r].gpu_holder != r) return true;
+  return false;
+}
+
+void machine_measure(Machine *machine) {
+  RankInfo mine = machine->ranks[machine->world->me];
+  group_barrier(machine->world);
+  mine.host_memory = host_memory_free("");
+  mine.address_space = address_space_free();
+  if (mine.gpu_state == GPU_WORKING) mine.device_memory = (double)gpu_free_memory();
+  if (gpu_failed()) mine.gpu_state = GPU_BROKEN;
+  share_with_all(machine, mine);
+}
+
+Needs machine_budget(const Machine *machine, int grid_size) {
+  int size = machine->world->size;
+  int *on_node = allocate((size_t)size, sizeof(int));
+  int *on_gpu = allocate((size_t)size, sizeof(int));
+  for (const RankInfo *rank = machine->ranks; rank < machine->ranks + size; rank++) {
+    on_node[rank->node] += rank->team_rank < grid_size;
+    on_gpu[rank->gpu_holder] += rank->team_rank < grid_size;
+  }
+  double reserve = DEVICE_RESERVE + (transport_kind() == TRANSPORT_NCCL ? NCCL_RESERVE : 0);
+  Needs least = {machine->use_gpu ? INFINITY : 0, INFINITY};
+  for (const RankInfo *rank = machine->ranks; rank < machine->ranks + size; rank++) {
+    if (rank->team_rank >= grid_size) continue;
+    double host = fmin(rank->host_memory / on_node[rank->node], rank->address_space);
+    least.host = fmin(least.host, host - fmin(HOST_RESERVE, host / 2));
+    if (rank->gpu_state == GPU_WORKING)
+      least.device = fmin(least.device, rank->device_memory / on_gpu[rank->gpu_holder] - reserve);
+  }
+  if (machine->gpu_memory_limit > 0) least.device = fmin(least.device, machine->gpu_memory_limit);
+  least.device = isinf(least.device) ? 0 : fmax(least.device, 0);
+  free(on_node);
+  free(on_gpu);
+  return least;
+}

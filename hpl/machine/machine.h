@@ -1,0 +1,49 @@
+/* What the ranks have to work with: each takes its cores and its GPU, and all learn of all. */
+#ifndef HPL_MACHINE_MACHINE_H
+#define HPL_MACHINE_MACHINE_H
+
+#include "hpl/fatal.h"
+#include "hpl/input/options.h"
+#include "hpl/solve/solve.h"
+
+typedef enum { GPU_UNUSED, GPU_ABSENT, GPU_BROKEN, GPU_WORKING } GpuState;
+
+typedef struct {
+  char host[72];
+  char cpus[96]; /* as a list of ranges */
+  int threads;
+  int cores, node_cores; /* that it may run on; that its node has */
+  bool crowded;          /* its cores have more threads than they can run */
+  GpuState gpu_state;
+  GpuInfo gpu;
+  char why_no_gpu[200];
+  int idle_gpus;        /* on its node: visible to some rank, and taken by none */
+  int node, gpu_holder; /* the lowest world rank on its node, and on its GPU */
+  int team, team_rank;  /* the lowest world rank of its team, and its own place there */
+  double host_memory;   /* bytes that are free, for all ranks of its node together */
+  double address_space; /* bytes that its own limits leave it */
+  double device_memory; /* bytes that are free, for all ranks on its GPU together */
+} RankInfo;
+
+typedef struct {
+  Group *world;
+  Group *team; /* the ranks that solve together: all, or under --each a node's or just this one */
+  int smallest_team;
+  bool use_gpu;
+  double gpu_memory_limit; /* of a rank; 0 for none */
+  RankInfo *ranks;         /* by world rank */
+} Machine;
+
+/* Called by all ranks, which all get the same status. Rank 0 explains any but STATUS_OK. */
+Status machine_open(Machine *machine, Group *world, const Options *options);
+void machine_close(Machine *machine);
+
+bool machine_shares_gpus(const Machine *machine);
+
+/* Measures the free memory, once the transport has taken what it needs. Called by all ranks. */
+void machine_measure(Machine *machine);
+
+/* The bytes that a rank may take in a grid of this size: the least that any of its ranks has. */
+Needs machine_budget(const Machine *machine, int grid_size);
+
+#endif

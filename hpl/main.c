@@ -1,0 +1,94 @@
+/* xhpl: plan, run, report. */
+#include "hpl/comm/transport.h"
+#include "hpl/report/monitor.h"
+#include "hpl/report/report.h"
+#include "hpl/report/say.h"
+#include "hpl/run/run.h"
+
+#include <math.h>
+
+/* Large, and needed until the end. */
+static Options options;
+static Plan plan;
+
+/* For an error that every rank has found alike. */
+static Status refuse(const Group *world, Status status, const char *message) {
+  if (world->me == 0) complain("error: %s", message);
+  return status;
+}
+
+static Status open_transport(const Machine *machine) {
+  TransportRequest request = {.wanted = (TransportKind)options.transport,
+                              .chunk_bytes = (size_t)fmin(options.chunk, 1 << 30) / 256 * 256,
+                              .gpus_shared = machine_shares_gpus(machine),
+                              .talks = machine->world->size > 1 && options.each != EACH_RANK &&
+                                       !options.dry_run};
+  const char *why_not = transport_open(machine->world, machine->use_gpu, request);
+  return why_not ? refuse(machine->world, STATUS_DEVICE, why_not) : STATUS_OK;
+}
+
+static Status run_on(Machine *machine, const char *input, char **argv) {
+  const Group *world = machine->world;
+  char error[MESSAGE_BYTES];
+  machine_measure(machine);
+  if (options.each != EACH_RANK && !group_all(world, !gpu_failed())) return STATUS_DEVICE;
+  if (!plan_resolve(&plan, &options, machine, error)) return refuse(world, STATUS_BAD_INPUT, error);
+  if (!group_all(world, world->me != 0 || report_open(&plan, &options))) return STATUS_BAD_INPUT;
+  if (world->me == 0) report_start(machine, &plan, &options, input, argv);
+  if (!group_all(world, !output_failed())) return STATUS_BAD_INPUT;
+  if (options.dry_run) return world->me == 0 ? dry_run(machine, &plan, &options) : STATUS_OK;
+  return run_plan(machine, &plan, &options);
+}
+
+static Status run(Group *world, char **argv) {
+  char error[MESSAGE_BYTES];
+  const char *input;
+  if (!plan_read(world, &options, &plan, &input, error))
+    return refuse(world, STATUS_BAD_INPUT, error);
+  if (options.gpu_threshold >= 0) hplgpu_set_threshold(options.gpu_threshold);
+
+  Machine machine;
+  Status status = machine_open(&machine, world, &options);
+  if (status == STATUS_OK) status = open_transport(&machine);
+  if (status == STATUS_OK) status = run_on(&machine, input, argv);
+  transport_close();
+  hplgpu_release();
+  if (!group_all(world, !trial_saw_device_error())) status = status_of_both(status, STATUS_DEVICE);
+  machine_close(&machine);
+  return status;
+}
+
+static Status print_information(void) {
+  if (options.help)
+    options_print_help(stdout);
+  else
+    report_version();
+  log_flush();
+  return output_failed() ? STATUS_BAD_INPUT : STATUS_OK;
+}
+
+int main(int argc, char **argv) {
+  char error[MESSAGE_BYTES];
+  trial_handle_errors();
+  bool understood = options_parse(argc, argv, &options, error);
+  /* Before MPI, which may refuse to start on a login node. */
+  if (understood && (options.help || options.version)) return print_information();
+
+  Group *world = world_start(&argc, &argv);
+  say_identify_rank(world->me);
+  monitor_start(options.timeout, world->me == 0 ? (Progress)options.progress : PROGRESS_OFF);
+  Status status;
+  if (group_all(world, understood)) {
+    status = run(world, argv);
+  } else {
+    /* Ranks may have different environments, so the first that has an error tells it. */
+    if (group_min(world, understood ? world->size : world->me) == world->me)
+      complain("error: %s", error);
+    status = STATUS_BAD_INPUT;
+  }
+  report_summary((int)status);
+  if (!group_all(world, !output_failed())) status = STATUS_BAD_INPUT;
+  monitor_stop();
+  world_stop(world);
+  return (int)status;
+}

@@ -1,0 +1,20 @@
+/* The parts of the log that are netlib HPL's to the column, because sites' tools parse them. */
+#ifndef HPL_REPORT_CLASSIC_H
+#define HPL_REPORT_CLASSIC_H
+
+#include "hpl/input/plan.h"
+#include "hpl/run/result.h"
+
+typedef struct {
+  long long passed, failed, unchecked, skipped;
+} Tally;
+
+/* The T/V code, such as WR11C2R4. The text lasts until the next call. */
+const char *variant_code(const Problem *problem);
+
+void classic_banner(void);
+void classic_parameters(const Plan *plan);
+void classic_result(const Result *result);
+void classic_summary(const Tally *tally, bool checked);
+
+#endif

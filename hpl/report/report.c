@@ -1,0 +1,203 @@
+/* The opening and closing of the outputs, and the report of each test. */
+#include "hpl/report/report.h"
+
+#include "hpl/comm/transport.h"
+#include "hpl/input/sizing.h"
+#include "hpl/report/classic.h"
+#include "hpl/report/json.h"
+#include "hpl/report/say.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const char *const VERDICT_NAMES[] = {"passed", "failed", "unchecked", "skipped"};
+static const char *const ROUTE_NAMES[ROUTES] = {"cpu", "device", "offload"};
+static const char *const TRAFFIC_NAMES[TRAFFIC_KINDS] = {"panels", "rows", "pivots"};
+
+static struct {
+  bool open, checked, dry;
+  Tally tally;
+} run;
+
+static bool cannot_open(const char *name) {
+  complain("error: cannot write the results to %s: %s", name, strerror(errno));
+  return false;
+}
+
+bool report_open(const Plan *plan, const Options *options) {
+  if (options->json && !json_open(options->json)) return cannot_open(options->json);
+  if (plan->output_device == TO_STANDARD_ERROR) log_redirect(stderr, "standard error");
+  /* A dry run must not empty the file that holds the last real run's results. */
+  if (plan->output_device == TO_FILE && !options->dry_run) {
+    FILE *file = fopen(plan->output_file, "w");
+    if (!file) return cannot_open(plan->output_file);
+    log_redirect(file, plan->output_file);
+  }
+  run.checked = plan->threshold > 0;
+  run.dry = options->dry_run;
+  run.open = true;
+  return true;
+}
+
+const char *size_text(double bytes) {
+  static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  static char texts[4][32];
+  static int next;
+  char *text = texts[next++ % 4];
+  int unit = 0;
+  for (; bytes >= 1024 && unit < 6; unit++) bytes /= 1024;
+  snprintf(text, sizeof *texts, "%.*f%s", unit ? 2 : 0, bytes, units[unit]);
+  return text;
+}
+
+void report_advice(const Problem *problem) {
+  static bool told_of_leaf;
+  static bool told_of_block_size;
+  if (problem->placement != PLACE_HOST && !told_of_leaf) {
+    say("note: on the GPU a panel's leaves are kernels of up to 32 columns, which take the place "
+        "of NBMIN and PFACT; RFACT and NDIV apply above them");
+    told_of_leaf = true;
+  }
+  double loss = block_size_loss(problem);
+  if (loss > 0 && !told_of_block_size) {
+    say("note: nb=%d may cost about %.0f%% of the rate at n=%d; try -NB %d", problem->nb,
+        100 * loss, problem->n, suitable_block_size(problem));
+    told_of_block_size = true;
+  }
+}
+
+static void say_work(const Result *result) {
+  const RouteUse *cpu = &result->routes[HPLGPU_ROUTE_CPU];
+  RouteUse gpu = {0};
+  for (int route = HPLGPU_ROUTE_DEVICE; route < ROUTES; route++) {
+    gpu.calls += result->routes[route].calls;
+    gpu.flops += result->routes[route].flops;
+  }
+  say("placement=%s gpu_flops=%.1f%% gpu_calls=%.0f gpu_gflop=%.4g cpu_calls=%.0f cpu_gflop=%.4g",
+      PLACEMENT_NAMES[result->problem.placement],
+      gpu.flops > 0 ? 100 * gpu.flops / (gpu.flops + cpu->flops) : 0, gpu.calls, gpu.flops / 1e9,
+      cpu->calls, cpu->flops / 1e9);
+  char phases[512];
+  int used = 0;
+  for (int phase = 0; phase < PHASES; phase++)
+    used += snprintf(phases + used, sizeof phases - (size_t)used, " %s=%.4g", PHASE_NAMES[phase],
+                     result->timing.phases[phase]);
+  say("seconds=%.6g%s", result->timing.seconds, phases);
+}
+
+static void json_time(const char *key, struct timespec when) {
+  struct tm parts;
+  char text[48];
+  size_t used = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&when.tv_sec, &parts));
+  snprintf(text + used, sizeof text - used, ".%03ldZ", when.tv_nsec / 1000000);
+  json_text(key, text);
+}
+
+static void json_pair(const char *key, const char *first, double a, const char *second, double b) {
+  json_begin_object(key);
+  json_number(first, a);
+  json_number(second, b);
+  json_end();
+}
+
+static void json_work(const Result *result) {
+  json_begin_object("routes");
+  for (int route = 0; route < ROUTES; route++)
+    json_pair(ROUTE_NAMES[route], "calls", result->routes[route].calls, "flops",
+              result->routes[route].flops);
+  json_end();
+  json_begin_object("phases");
+  for (int phase = 0; phase < PHASES; phase++)
+    json_number(PHASE_NAMES[phase], result->timing.phases[phase]);
+  json_end();
+  json_begin_object("traffic");
+  for (int kind = 0; kind < TRAFFIC_KINDS; kind++)
+    json_pair(TRAFFIC_NAMES[kind], "messages", result->timing.traffic[kind].messages, "bytes",
+              result->timing.traffic[kind].bytes);
+  json_end();
+}
+
+static void json_test(const Result *result) {
+  const Problem *problem = &result->problem;
+  const Check *check = &result->check;
+  json_begin_record("test");
+  json_number("n", problem->n);
+  json_number("nb", problem->nb);
+  json_number("p", problem->p);
+  json_number("q", problem->q);
+  json_text("variant", variant_code(problem));
+  json_text("backend", problem->use_gpu ? "gpu" : "cpu");
+  json_text("placement", PLACEMENT_NAMES[problem->placement]);
+  json_text("transport",
+            TRANSPORT_NAMES[problem->placement == PLACE_HOST ? TRANSPORT_MPI : transport_kind()]);
+  json_text("math", "native");
+  json_number("round", result->round);
+  json_number("seconds", result->timing.seconds);
+  json_number("gflops", result->gflops);
+  json_time("start", result->start);
+  json_time("end", result->end);
+  json_text("verdict", VERDICT_NAMES[result->verdict]);
+  json_text("reason", result->reason[0] ? result->reason : NULL);
+  json_number("residual", check->residual);
+  json_number("sample_residual", check->sample_residual);
+  json_number("norm_a_inf", check->a_inf);
+  json_number("norm_a_1", check->a_1);
+  json_number("norm_x_inf", check->x_inf);
+  json_number("norm_x_1", check->x_1);
+  json_number("norm_b_inf", check->b_inf);
+  char fingerprint[24];
+  snprintf(fingerprint, sizeof fingerprint, "%016llx", (unsigned long long)result->fingerprint);
+  json_text("fingerprint", result->fingerprint ? fingerprint : NULL);
+  json_work(result);
+}
+
+/* On standard error as well, where the log goes to a file that nobody may be watching. */
+static void explain(const Result *result) {
+  const Problem *problem = &result->problem;
+  const char *what = result->verdict == VERDICT_SKIPPED ? "skipped" : "error";
+  char text[sizeof result->reason + 128];
+  snprintf(text, sizeof text, "%s: n=%d nb=%d p=%d q=%d: %s", what, problem->n, problem->nb,
+           problem->p, problem->q, result->reason);
+  if (log_stream() != stdout && log_stream() != stderr) say("%s", text);
+  complain("%s", text);
+}
+
+void report_test(const Result *result) {
+  Tally *tally = &run.tally;
+  output_lock();
+  tally->passed += result->verdict == VERDICT_PASSED;
+  tally->failed += result->verdict == VERDICT_FAILED;
+  tally->unchecked += result->verdict == VERDICT_UNCHECKED;
+  tally->skipped += result->verdict == VERDICT_SKIPPED;
+  if (result->verdict != VERDICT_SKIPPED && !result->device_failed) {
+    classic_result(result);
+    say_work(result);
+  }
+  if (result->reason[0]) explain(result);
+  json_test(result);
+}
+
+void report_test_end(void) {
+  json_end_record();
+  output_unlock();
+}
+
+void report_summary(int status) {
+  const Tally *tally = &run.tally;
+  output_lock();
+  if (run.open) {
+    run.open = false;
+    if (!run.dry) classic_summary(tally, run.checked);
+    json_begin_record("summary");
+    json_number("tests",
+                (double)(tally->passed + tally->failed + tally->unchecked + tally->skipped));
+    json_number("passed", (double)tally->passed);
+    json_number("failed", (double)tally->failed);
+    json_number("unchecked", (double)tally->unchecked);
+    json_number("skipped", (double)tally->skipped);
+    json_number("exit_status", output_failed() && status == STATUS_OK ? STATUS_BAD_INPUT : status);
+    json_end_record();
+    json_close();
+  }
+  output_unlock();
+}

@@ -1,0 +1,31 @@
+/* What one solve came to. Plain data, so that it can be sent to rank 0. */
+#ifndef HPL_RUN_RESULT_H
+#define HPL_RUN_RESULT_H
+
+#include "hpl/solve/solve.h"
+
+#include <time.h>
+
+typedef enum { VERDICT_PASSED, VERDICT_FAILED, VERDICT_UNCHECKED, VERDICT_SKIPPED } Verdict;
+
+enum { ROUTES = HPLGPU_ROUTE_OFFLOAD + 1 };
+
+typedef struct {
+  double calls, flops;
+} RouteUse;
+
+typedef struct {
+  Problem problem;
+  int round; /* from 1 */
+  Verdict verdict;
+  bool device_failed; /* then there is no time and no check */
+  char reason[400];   /* for a skip, or a failure that the residual line does not explain */
+  struct timespec start, end;
+  double gflops;
+  Timing timing;
+  Check check;
+  RouteUse routes[ROUTES]; /* of all ranks together */
+  uint64_t fingerprint;    /* of the solution's bits */
+} Result;
+
+#endif

@@ -1,0 +1,177 @@
+#include "hpl/run/trial.h"
+
+#include "hpl/comm/activity.h"
+#include "hpl/report/report.h"
+#include "hpl/report/say.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool others_are_waiting;
+static char first_failure[300];
+
+static void on_backend_error(enum hplgpu_error kind, const char *message, void *context) {
+  (void)context;
+  if (others_are_waiting || kind == HPLGPU_ILLEGAL_ARGUMENT) fatal(STATUS_DEVICE, "%s", message);
+  if (first_failure[0]) return;
+  snprintf(first_failure, sizeof first_failure, "%s", message);
+  complain_as_rank("%s", message);
+}
+
+void trial_handle_errors(void) { hplgpu_set_error_handler(on_backend_error, NULL); }
+bool trial_saw_device_error(void) { return first_failure[0] != '\0'; }
+
+void explain_misfit(const Problem *wished, const Problem *placed, Budget budget, char *text,
+                    size_t room) {
+  Needs needs = solver_needs(placed);
+  int used = snprintf(text, room, "does not fit in memory: each rank would need");
+  if (placed->placement != PLACE_HOST)
+    used +=
+        snprintf(text + used, room - (size_t)used,
+                 " device_bytes_needed=%.0f (%s) with device_bytes_available=%.0f (%s), and",
+                 needs.device, size_text(needs.device), budget.device, size_text(budget.device));
+  snprintf(text + used, room - (size_t)used,
+           " host_bytes_needed=%.0f (%s) with host_bytes_available=%.0f (%s); largest_n=%d",
+           needs.host, size_text(needs.host), budget.host, size_text(budget.host),
+           (int)max64(0, largest_order(*wished, budget)));
+}
+
+/* A small solve of the same kind loads the kernels and opens the connections, which would
+ * otherwise happen on the clock. It is skipped when the last one was alike. */
+static void warm_up(const Problem *problem, Grid *grid, Budget budget) {
+  static Problem last;
+  Problem small = *problem;
+  int64_t blocks = problem->p > 1 || problem->force_exchange ? 2 * max64(small.p, small.q) : 16;
+  small.n = (int)min64(min64(small.n, blocks * small.nb), max64(16384, 2L * small.nb));
+  if (small.placement == PLACE_HOST) small.n = (int)min64(small.n, 2L * small.nb);
+  if (small.placement == PLACE_SPLIT) small.placement = PLACE_AUTO;
+  if (!small.use_gpu || !place_problem(&small, budget) ||
+      (small.n == last.n && small.nb == last.nb && small.p == last.p && small.q == last.q &&
+       small.placement == last.placement))
+    return;
+  last = small;
+  Solver *solver = solver_new(&small, grid);
+  if (!solver) return;
+  solver_generate(solver);
+  solver_solve(solver);
+  solver_free(solver);
+}
+
+static Result blank_result(const Problem *problem) {
+  Result result = {.problem = *problem,
+                   .round = 1,
+                   .verdict = VERDICT_SKIPPED,
+                   .gflops = NAN,
+                   .timing.seconds = NAN,
+                   .check = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, -1}};
+  clock_gettime(CLOCK_REALTIME, &result.start);
+  result.end = result.start;
+  return result;
+}
+
+static Result device_failure(const Problem *problem) {
+  Result result = blank_result(problem);
+  result.verdict = VERDICT_FAILED;
+  result.device_failed = true;
+  snprintf(result.reason, sizeof result.reason, "the GPU failed: %s",
+           first_failure[0] ? first_failure : "the rank has none");
+  return result;
+}
+
+static bool has_lost_gpu(const Problem *problem) {
+  return problem->use_gpu && (gpu_failed() || hplgpu_why_no_gpu());
+}
+
+void trial_open(Trial *trial, const Problem *wished, Grid *grid, Budget budget) {
+  Problem problem = *wished;
+  bool fits = place_problem(&problem, budget);
+  *trial = (Trial){.grid = grid, .blank = blank_result(&problem)};
+  char *reason = trial->blank.reason;
+  others_are_waiting = grid->all->size > 1;
+  activity_phase("allocation");
+  if (!fits) {
+    explain_misfit(wished, &problem, budget, reason, sizeof trial->blank.reason);
+  } else if (!has_lost_gpu(&problem)) {
+    hplgpu_set_memory_limit((size_t)budget.device);
+    warm_up(&problem, grid, budget);
+    activity_phase("allocation");
+    trial->solver = solver_new(&problem, grid);
+    activity_step();
+    if (!trial->solver)
+      snprintf(reason, sizeof trial->blank.reason,
+               "the system refused host_bytes_needed=%.0f on some rank, though they seemed free",
+               solver_needs(&problem).host);
+    else if (solver_is_unpinned(trial->solver))
+      complain("warning: host=%s would not pin the host's share of the matrix, so copies will be "
+               "slower",
+               host_name());
+  }
+}
+
+static void count_routes(RouteUse *routes, double sign) {
+  for (int route = 0; route < ROUTES; route++) {
+    struct hplgpu_count count = hplgpu_route_count((enum hplgpu_route)route);
+    routes[route].calls += sign * (double)count.calls;
+    routes[route].flops += sign * count.flops;
+  }
+}
+
+/* FNV-1a. */
+static uint64_t fingerprint_of(const double *x, int64_t n) {
+  uint64_t hash = 14695981039346656037ULL;
+  for (int64_t i = 0; i < 8 * n; i++)
+    hash = (hash ^ ((const unsigned char *)x)[i]) * 1099511628211ULL;
+  return hash;
+}
+
+static void judge(Result *result) {
+  const Check *check = &result->check;
+  double threshold = result->problem.threshold;
+  double sample_limit = fmax(threshold, 16);
+  char *reason = result->reason;
+  size_t room = sizeof result->reason;
+  if (check->zero_pivot >= 0)
+    snprintf(reason, room, "the answer is wrong: the pivot of column=%lld is zero",
+             (long long)check->zero_pivot);
+  else if (!isfinite(check->x_inf))
+    snprintf(reason, room, "the answer is wrong: x holds a NaN or an infinity");
+  else if (threshold > 0 && !(check->residual < threshold))
+    snprintf(reason, room, "the answer is wrong: residual=%.4g is not under threshold=%g",
+             check->residual, threshold);
+  else if (!(check->sample_residual < sample_limit))
+    snprintf(reason, room,
+             "the answer is wrong: the host's own check of some rows gives residual=%.4g, which is "
+             "not under %g",
+             check->sample_residual, sample_limit);
+  result->verdict = reason[0] ? VERDICT_FAILED : threshold > 0 ? VERDICT_PASSED : VERDICT_UNCHECKED;
+}
+
+Result trial_solve(Trial *trial) {
+  Result result = trial->blank;
+  const Problem *problem = &trial->blank.problem;
+  if (has_lost_gpu(problem)) return device_failure(problem);
+  if (!trial->solver) return result;
+
+  solver_generate(trial->solver);
+  count_routes(result.routes, -1);
+  group_barrier(trial->grid->all);
+  clock_gettime(CLOCK_REALTIME, &result.start);
+  activity_solve(problem_flops(problem));
+  result.timing = solver_solve(trial->solver);
+  activity_solve(0);
+  clock_gettime(CLOCK_REALTIME, &result.end);
+  count_routes(result.routes, 1);
+  group_sum(trial->grid->all, (double *)result.routes, 2L * ROUTES);
+  result.gflops = problem_flops(problem) / result.timing.seconds / 1e9;
+
+  result.check = solver_check(trial->solver, problem->threshold > 0);
+  result.fingerprint = fingerprint_of(solver_solution(trial->solver), problem->n);
+  judge(&result);
+  return has_lost_gpu(problem) ? device_failure(problem) : result;
+}
+
+void trial_close(Trial *trial) {
+  solver_free(trial->solver);
+  trial->solver = NULL;
+  others_are_waiting = false;
+}

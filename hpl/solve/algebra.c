@@ -1,0 +1,35 @@
+#include "hpl/solve/algebra.h"
+
+#include "gpu/hplgpu.h"
+
+static enum HPL_ORDER order_of(View v) { return v.row_major ? HplRowMajor : HplColumnMajor; }
+
+/* An operand stored in the other order than the result is, to BLAS, a transposed one. */
+static enum HPL_TRANS relative_to(View result, View operand) {
+  return operand.row_major == result.row_major ? HplNoTrans : HplTrans;
+}
+
+static void multiply(View c, double beta, View a, View b) {
+  HPL_dgemm(order_of(c), relative_to(c, a), relative_to(c, b), (int)c.rows, (int)c.cols,
+            (int)a.cols, -1, a.data, (int)a.ld, b.data, (int)b.ld, beta, c.data, (int)c.ld);
+}
+
+void subtract_product(View c, View a, View b) { multiply(c, 1, a, b); }
+
+void set_zero(View v) { multiply(v, 0, view_cols(v, 0, 0), view_rows(v, 0, 0)); }
+
+static void solve(View t, bool lower, enum HPL_DIAG diagonal, View b) {
+  enum HPL_TRANS trans = relative_to(b, t);
+  HPL_dtrsm(order_of(b), HplLeft, lower == (trans == HplNoTrans) ? HplLower : HplUpper, trans,
+            diagonal, (int)b.rows, (int)b.cols, 1, t.data, (int)t.ld, b.data, (int)b.ld);
+}
+
+void solve_unit_lower(View t, View b) {
+  if (t.rows > 1) solve(t, true, HplUnit, b);
+}
+
+void solve_upper(View t, View b) { solve(t, false, HplNonUnit, b); }
+
+void copy_column(View to, View from) {
+  HPL_dcopy((int)to.rows, from.data, (int)view_row_step(from), to.data, (int)view_row_step(to));
+}
