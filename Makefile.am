@@ -1,0 +1,99 @@
+ACLOCAL_AMFLAGS = -I setup/m4
+AM_CPPFLAGS = -include config.h $(CUDA_CPPFLAGS)
+AM_CFLAGS = -std=c11 -fPIC -pthread $(WARNINGS)
+
+bin_PROGRAMS = xhpl
+noinst_LIBRARIES = libbackend.a libxhpl.a
+CLEANFILES =
+EXTRA_DIST = .clang-format gpu/hplgpu.map
+
+# gpu/: the backend. What touches NVIDIA's own code is a library apart, so that the tests can link
+# their stand-in in its place.
+
+libbackend_a_SOURCES = \
+  gpu/arithmetic.h gpu/backend.h gpu/device.h gpu/internal.h gpu/link.h gpu/ops.h gpu/view.h \
+  gpu/blas.c gpu/error.c gpu/event.c gpu/halve.c gpu/host_blas.c gpu/memory.c gpu/ops.c \
+  gpu/parallel.c gpu/state.c gpu/twins.c
+
+if CUDA
+libbackend_a_SOURCES += \
+  gpu/cuda/staging.h gpu/cuda/vendor.h \
+  gpu/cuda/cublas.c gpu/cuda/device.c gpu/cuda/device_blas.c gpu/cuda/offload.c \
+  gpu/cuda/partition.c gpu/cuda/queue.c gpu/cuda/selftest.c gpu/cuda/staging.c
+noinst_LIBRARIES += libvendor.a
+libvendor_a_SOURCES = gpu/cuda/loader.c gpu/kernels/common.cuh gpu/kernels/launch.h $(KERNELS)
+VENDOR = libvendor.a
+else
+libbackend_a_SOURCES += gpu/nocuda.c
+endif
+
+if NCCL
+libbackend_a_SOURCES += gpu/cuda/nccl.c
+else
+libbackend_a_SOURCES += gpu/nonccl.c
+endif
+
+KERNELS = \
+  gpu/kernels/generate.cu gpu/kernels/leaf.cu gpu/kernels/move.cu gpu/kernels/step.cu \
+  gpu/kernels/sums.cu gpu/kernels/trsm.cu
+
+# Without exceptions and guarded statics the objects need no C++ library, so $(CC) can link them.
+.cu.o:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -I$(srcdir) -std=c++17 $(CUDA_GENCODE) $(NVCC_WARNINGS) \
+	  -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics $(NVCCFLAGS) -c -o $@ $<
+
+$(KERNELS:.cu=.o): gpu/arithmetic.h gpu/internal.h gpu/kernels/common.cuh gpu/kernels/launch.h \
+  gpu/ops.h gpu/view.h
+
+BACKEND_LIBS = libbackend.a $(VENDOR) $(CUDA_LIBS) $(BLAS_LIBS)
+
+# libhplgpu. Without libtool, Automake builds a shared library as a program.
+
+sharedlibdir = $(libdir)
+sharedlib_PROGRAMS = libhplgpu.so.1
+libhplgpu_so_1_SOURCES = gpu/blas.c
+libhplgpu_so_1_LDADD = $(BACKEND_LIBS)
+libhplgpu_so_1_LDFLAGS = -shared -Wl,-soname,libhplgpu.so.1,--as-needed \
+  -Wl,--version-script,$(srcdir)/gpu/hplgpu.map
+EXTRA_libhplgpu_so_1_DEPENDENCIES = $(VENDOR)
+include_HEADERS = gpu/hplgpu.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = hplgpu.pc
+
+install-data-hook:
+	cd "$(DESTDIR)$(libdir)" && rm -f libhplgpu.so && $(LN_S) libhplgpu.so.1 libhplgpu.so
+
+uninstall-hook:
+	rm -f "$(DESTDIR)$(libdir)/libhplgpu.so"
+
+# hpl/: the benchmark.
+
+libxhpl_a_SOURCES = \
+  hpl/fatal.c hpl/fatal.h \
+  hpl/comm/activity.c hpl/comm/activity.h hpl/comm/grid.c hpl/comm/grid.h \
+  hpl/comm/group.c hpl/comm/group.h hpl/comm/patterns.c hpl/comm/patterns.h \
+  hpl/comm/transfer.c hpl/comm/transfer.h hpl/comm/transport.c hpl/comm/transport.h \
+  hpl/comm/transport_mpi.c hpl/comm/transport_nccl.c hpl/comm/wait.c hpl/comm/wait.h \
+  hpl/input/datfile.c hpl/input/datfile.h hpl/input/options.c hpl/input/options.h \
+  hpl/input/plan.c hpl/input/plan.h hpl/input/resolve.c hpl/input/resolve.h \
+  hpl/input/sizing.c hpl/input/sizing.h hpl/input/text.c hpl/input/text.h \
+  hpl/input/values.c hpl/input/values.h \
+  hpl/machine/binding.c hpl/machine/binding.h hpl/machine/machine.c hpl/machine/machine.h \
+  hpl/machine/memory.c hpl/machine/memory.h hpl/machine/topology.c hpl/machine/topology.h \
+  hpl/report/classic.c hpl/report/classic.h hpl/report/heading.c hpl/report/json.c \
+  hpl/report/json.h hpl/report/monitor.c hpl/report/monitor.h hpl/report/report.c \
+  hpl/report/report.h hpl/report/say.c hpl/report/say.h \
+  hpl/run/compare.c hpl/run/dry_run.c hpl/run/result.h hpl/run/rounds.c hpl/run/run.c \
+  hpl/run/run.h hpl/run/trial.c hpl/run/trial.h \
+  hpl/solve/algebra.c hpl/solve/algebra.h hpl/solve/backsolve.c hpl/solve/factor.c \
+  hpl/solve/lu.c hpl/solve/matrix.c hpl/solve/matrix.h hpl/solve/panel.c hpl/solve/phases.c \
+  hpl/solve/phases.h hpl/solve/problem.h hpl/solve/residual.c hpl/solve/schedule.c \
+  hpl/solve/solve.c hpl/solve/solve.h hpl/solve/solver.h hpl/solve/swap.c hpl/solve/update.c \
+  hpl/solve/workspace.c
+
+LDADD = libxhpl.a $(BACKEND_LIBS) $(HWLOC_LIBS)
+xhpl_SOURCES = hpl/main.c
+
+dist_doc_DATA = HPL.dat.sample
+
+include testing/tests.am

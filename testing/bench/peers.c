@@ -1,0 +1,167 @@
+/* NVIDIA's own routines, timed for `make bench`. Each command prints lines of "NAME GFLOPS".
+ *
+ *   peers dgemm        cuBLAS's best sustained DGEMM rate
+ *   peers getrf N...   cuSOLVER's LU and solve of HPL's matrix, at HPL's flop count
+ *   peers offload N    HPL_dgemm and cuBLASXt on pageable host operands
+ *   peers crossover    HPL_dgemm on host operands, on the CPU and offloaded, at growing orders */
+#include "gpu/backend.h"
+#include "gpu/ops.h"
+
+#include <cublasXt.h>
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void must(int status, const char *call) {
+  if (status == 0) return;
+  fprintf(stderr, "peers: %s failed with status %d\n", call, status);
+  exit(4);
+}
+
+#define MUST(call) must((int)(call), #call)
+
+static double idle_clock(void) {
+  MUST(cudaDeviceSynchronize());
+  return gpu_clock();
+}
+
+static void fill(double *data, int64_t rows, int64_t cols) {
+  Axis whole = {1, 1, 0};
+  gpu_generate(&(Generate){
+      .to = view_of(data, rows, cols, cols, true), .n = cols, .rows = whole, .cols = whole});
+}
+
+static double *device_matrix(int64_t rows, int64_t cols) {
+  double *data = gpu_alloc(GPU_DEVICE, (size_t)(rows * cols) * sizeof *data);
+  fill(data, rows, cols);
+  return data;
+}
+
+/* At the power cap the clock takes a moment to settle, so a second of the load goes untimed. */
+static void dgemm(void) {
+  const int n = 32768;
+  const double alpha = -1;
+  const double beta = 1;
+  cublasHandle_t handle;
+  MUST(cublasCreate(&handle));
+  double *a = device_matrix(n, 2L * 4096);
+  double *c = device_matrix(n, n);
+  double best = 0;
+  for (int k = 2048; k <= 4096; k *= 2) {
+    int calls = 0;
+    double start = 0;
+    for (int timed = 0; timed < 2; timed++)
+      for (calls = 0, start = idle_clock(); idle_clock() - start < 1; calls++)
+        MUST(cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_T, n, n, k, &alpha, a, n, a + 4096L * n, n,
+                         &beta, c, n));
+    best = fmax(best, 2e-9 * n * n * k * calls / (idle_clock() - start));
+  }
+  printf("dgemm %.1f\n", best);
+}
+
+static double time_getrf(cusolverDnHandle_t handle, int64_t n) {
+  size_t device_bytes;
+  size_t host_bytes;
+  double *a = device_matrix(n + 1, n);
+  int64_t *pivots = gpu_alloc(GPU_DEVICE, (size_t)(n + 1) * sizeof *pivots);
+  int *info = (int *)(pivots + n);
+  MUST(cusolverDnXgetrf_bufferSize(handle, NULL, n, n, CUDA_R_64F, a, n, CUDA_R_64F, &device_bytes,
+                                   &host_bytes));
+  void *device_work = gpu_alloc(GPU_DEVICE, device_bytes);
+  void *host_work = gpu_alloc(GPU_HOST, host_bytes);
+  double start = idle_clock();
+  MUST(cusolverDnXgetrf(handle, NULL, n, n, CUDA_R_64F, a, n, pivots, CUDA_R_64F, device_work,
+                        device_bytes, host_work, host_bytes, info));
+  MUST(cusolverDnXgetrs(handle, NULL, CUBLAS_OP_N, n, 1, CUDA_R_64F, a, n, pivots, CUDA_R_64F,
+                        a + n * n, n, info));
+  double seconds = idle_clock() - start;
+  gpu_free(a);
+  gpu_free(pivots);
+  gpu_free(device_work);
+  gpu_free(host_work);
+  return seconds;
+}
+
+/* The best of as many runs as xhpl gets. */
+static void getrf(char **orders) {
+  cusolverDnHandle_t handle;
+  MUST(cusolverDnCreate(&handle));
+  time_getrf(handle, 8192);
+  for (; *orders; orders++) {
+    int64_t n = strtol(*orders, NULL, 10);
+    double best = INFINITY;
+    for (int run = 0; run < (n <= 32768 ? 3 : 1); run++) best = fmin(best, time_getrf(handle, n));
+    printf("getrf-%s %.1f\n", *orders, 1e-9 * (double)(n * n) * (2.0 / 3 * (double)n + 1.5) / best);
+  }
+}
+
+/* The best of three, by cuBLASXt if there is a handle. */
+static double host_product_rate(cublasXtHandle_t handle, double *data, int n) {
+  const double one = 1;
+  size_t size = (size_t)n;
+  double *b = data + size * size;
+  double *c = b + size * size;
+  double best = INFINITY;
+  for (int run = 0; run < 3; run++) {
+    double start = idle_clock();
+    if (handle)
+      MUST(cublasXtDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, size, size, size, &one, data, size, b,
+                         size, &one, c, size));
+    else
+      HPL_dgemm(HplColumnMajor, HplNoTrans, HplNoTrans, n, n, n, 1, data, n, b, n, 1, c, n);
+    best = fmin(best, idle_clock() - start);
+  }
+  return 2e-9 * n * n * n / best;
+}
+
+static double *host_operands(int n) {
+  double *data = gpu_alloc(GPU_HOST, 3 * (size_t)n * (size_t)n * sizeof *data);
+  MUST(data == NULL);
+  fill(data, 3L * n, n);
+  return data;
+}
+
+/* cuBLASXt gets its best tile size; its default of 1024 is far slower. */
+static void offload(int n) {
+  double *data = host_operands(n);
+  printf("offload %.1f\n", host_product_rate(NULL, data, n));
+  cublasXtHandle_t handle;
+  double best = 0;
+  MUST(cublasXtCreate(&handle));
+  MUST(cublasXtDeviceSelect(handle, 1, (int[]){0}));
+  for (int tile = 4096; tile <= 8192; tile *= 2) {
+    MUST(cublasXtSetBlockDim(handle, tile));
+    best = fmax(best, host_product_rate(handle, data, n));
+  }
+  printf("cublasxt %.1f\n", best);
+}
+
+static void crossover(void) {
+  static const int orders[] = {256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096};
+  double *data = host_operands(4096);
+  for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
+    hplgpu_set_threshold(INFINITY);
+    printf("cpu-%d %.1f\n", orders[i], host_product_rate(NULL, data, orders[i]));
+    hplgpu_set_threshold(0);
+    printf("gpu-%d %.1f\n", orders[i], host_product_rate(NULL, data, orders[i]));
+  }
+}
+
+int main(int argc, char **argv) {
+  const char *command = argc > 1 ? argv[1] : "";
+  MUST(hplgpu_why_no_gpu() != NULL);
+  if (strcmp(command, "dgemm") == 0)
+    dgemm();
+  else if (strcmp(command, "getrf") == 0)
+    getrf(argv + 2);
+  else if (strcmp(command, "offload") == 0 && argc == 3)
+    offload((int)strtol(argv[2], NULL, 10));
+  else if (strcmp(command, "crossover") == 0)
+    crossover();
+  else
+    return 1;
+  return 0;
+}

@@ -1,0 +1,113 @@
+/* The cards, and the driver's green contexts. */
+#include "testing/fakecuda/fake.h"
+
+#include <cuda.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MULTIPROCESSORS = 132 };
+
+static int current;
+
+const char *cudaGetErrorName(cudaError_t error) {
+  return error == cudaErrorMemoryAllocation ? "cudaErrorMemoryAllocation" : "cudaErrorOfTheFake";
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+  return error == cudaErrorMemoryAllocation ? "out of memory" : "a failure made by the test";
+}
+
+cudaError_t cudaGetLastError(void) { return cudaSuccess; }
+
+cudaError_t cudaDriverGetVersion(int *driverVersion) {
+  FAKE_CALL(cudaErrorUnknown);
+  *driverVersion = CUDART_VERSION;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceCount(int *count) {
+  FAKE_CALL(cudaErrorUnknown);
+  *count = (int)fake_setting("FAKECUDA_DEVICES", 1);
+  return *count ? cudaSuccess : cudaErrorNoDevice;
+}
+
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
+  FAKE_CALL(cudaErrorUnknown);
+  int number = device + (int)fake_setting("FAKECUDA_FIRST", 0);
+  memset(prop, 0, sizeof *prop);
+  snprintf(prop->name, sizeof prop->name, "Fake GPU");
+  prop->major = 9;
+  prop->pciBusID = 0x10 + number;
+  prop->uuid.bytes[15] = (char)number;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int *device) {
+  FAKE_CALL(cudaErrorUnknown);
+  *device = current;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  FAKE_CALL(cudaErrorDevicesUnavailable);
+  if (device < 0 || device >= fake_setting("FAKECUDA_DEVICES", 1)) return cudaErrorInvalidDevice;
+  current = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device) {
+  (void)device;
+  FAKE_CALL(cudaErrorUnknown);
+  if (attr != cudaDevAttrMultiProcessorCount) fake_abort("attribute %d is not modelled", (int)attr);
+  *value = MULTIPROCESSORS;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority) {
+  FAKE_CALL(cudaErrorUnknown);
+  *leastPriority = 0;
+  *greatestPriority = -5;
+  return cudaSuccess;
+}
+
+#if CUDA_VERSION >= 12050
+/* NOLINTBEGIN(misc-unused-parameters) */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type) {
+  resource->sm.smCount = MULTIPROCESSORS;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned *nbGroups,
+                                     const CUdevResource *input, CUdevResource *remaining,
+                                     unsigned useFlags, unsigned minCount) {
+  *nbGroups = 1;
+  result->sm.smCount = minCount;
+  remaining->sm.smCount = input->sm.smCount - minCount;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources,
+                                   unsigned nbResources) {
+  *phDesc = (CUdevResourceDesc)resources;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned flags) {
+  *phCtx = (CUgreenCtx)&current;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned flags,
+                                int priority) {
+  return (CUresult)cudaStreamCreateWithPriority(phStream, flags, priority);
+}
+
+CUresult cuGreenCtxDestroy(CUgreenCtx hCtx) { return CUDA_SUCCESS; }
+
+/* NOLINTEND(misc-unused-parameters) */
+const Symbol DRIVER_SYMBOLS[] = {DRIVER_FUNCTIONS(SYMBOL){0}};
+#else
+const Symbol DRIVER_SYMBOLS[] = {{0}};
+#endif

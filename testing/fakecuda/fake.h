@@ -1,0 +1,59 @@
+/* A stand-in for CUDA, cuBLAS, NCCL, NVML and the kernels, linked beneath the real gpu/ code so
+ * that its host logic runs without a GPU. It proves nothing about kernels or speed.
+ *
+ * Device addresses fault when the host touches them, and device memory starts as NaN. Work is
+ * queued, and runs when the schedule says. The environment steers it:
+ *
+ *   FAKECUDA_SCHEDULE    late (the default): only what a wait needs; now; or a seed for a random
+ * mix FAKECUDA_DEVICES     how many GPUs there are (1) FAKECUDA_FIRST       the number of the
+ * first, which gives each its address and UUID (0) FAKECUDA_MEMORY      bytes on each (8 GiB)
+ *   FAKECUDA_FAIL        the number of a call that fails
+ *   FAKECUDA_FAIL_NAME   a function whose calls fail, with the status FAKECUDA_STATUS if that is
+ * set FAKECUDA_MISSING     a library that cannot be loaded, such as libcublas FAKECUDA_DROP_WAIT
+ * the number of a cudaStreamWaitEvent that does nothing FAKECUDA_IDLE_AFTER  the number of products
+ * after which the card computes none FAKECUDA_AWARE_MPI   1 makes MPI take device buffers, and say
+ * so FAKECUDA_MATH_MODE   what cublasGetMathMode answers FAKECUDA_LEAF_ROWS   the tallest panel
+ * that the fused leaf takes FAKECUDA_TRACE       a file that gets the name of every call
+ */
+#ifndef TESTING_FAKECUDA_FAKE_H
+#define TESTING_FAKECUDA_FAKE_H
+
+#include "gpu/cuda/vendor.h"
+
+long fake_setting(const char *name, long otherwise);
+
+/* Misuse of CUDA that a real card might let pass, or answer with a wrong result. */
+_Noreturn void fake_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Counts a call. Returns the status that it must fail with, or 0. */
+int fake_call(const char *function, int failure);
+#define FAKE_CALL(failure)                                                                         \
+  do {                                                                                             \
+    int status_ = fake_call(__func__, failure);                                                    \
+    if (status_) return status_;                                                                   \
+  } while (0)
+
+/* Where device memory really lies. They abort unless all of it is within one allocation. */
+bool fake_is_device(const void *pointer);
+void *fake_bytes(const void *device, size_t bytes);
+View fake_view(View device);
+void fake_require_pinned(const void *pointer);
+
+/* Runs on a copy of its arguments. Returns false to be tried again later. */
+typedef bool Work(void *arguments);
+void fake_enqueue(void *stream, Work *work, const void *arguments, size_t bytes);
+
+/* Lets the random schedule run something, or finishes all that is queued. */
+void fake_tick(void);
+void fake_drain(void);
+
+/* A library's functions, for the loader. The list ends with a NULL name. */
+typedef struct {
+  const char *name;
+  void (*function)(void);
+} Symbol;
+#define SYMBOL(name) {VENDOR_TEXT(name), (void (*)(void))(name)},
+
+extern const Symbol CUBLAS_SYMBOLS[], DRIVER_SYMBOLS[], NCCL_SYMBOLS[], NVML_SYMBOLS[];
+
+#endif

@@ -1,0 +1,89 @@
+/* The kernels' launchers, which queue their C twins. */
+#include "testing/fakecuda/fake.h"
+
+#define RUN_TWIN(name, twin)                                                                       \
+  static bool run_##name(void *op) {                                                               \
+    twin(op);                                                                                      \
+    return true;                                                                                   \
+  }
+
+RUN_TWIN(generate, twin_generate)
+RUN_TWIN(transpose, twin_transpose)
+RUN_TWIN(move_rows, twin_move_rows)
+RUN_TWIN(trace_pivots, twin_trace_pivots)
+RUN_TWIN(factor_leaf, twin_factor_leaf)
+RUN_TWIN(factor_step, twin_factor_step)
+RUN_TWIN(small_trsm, host_trsm)
+RUN_TWIN(row_sums, twin_row_sums)
+
+/* `real` is the operation with its addresses translated. */
+#define QUEUE(name, real)                                                                          \
+  FAKE_CALL(cudaErrorLaunchFailure);                                                               \
+  fake_enqueue(at.stream, run_##name, &(real), sizeof(real));                                      \
+  return cudaSuccess
+
+#define ARRAY(pointer, count)                                                                      \
+  ((pointer) ? fake_bytes(pointer, (size_t)(count) * sizeof *(pointer)) : NULL)
+
+int kernels_load(void) { return fake_call(__func__, cudaErrorUnknown); }
+
+/* Narrow, so that small tests recurse, and with a limit, so that they can pass it. */
+int leaf_width_for(int64_t rows, int multiprocessors) {
+  return rows <= fake_setting("FAKECUDA_LEAF_ROWS", 768L * multiprocessors) ? 8 : 0;
+}
+
+int launch_generate(Launch at, const Generate *op) {
+  Generate real = *op;
+  real.to = fake_view(op->to);
+  QUEUE(generate, real);
+}
+
+int launch_transpose(Launch at, const Transpose *op) {
+  Transpose real = {fake_view(op->to), fake_view(op->from)};
+  QUEUE(transpose, real);
+}
+
+int launch_move_rows(Launch at, const MoveRows *op) {
+  MoveRows real = {fake_view(op->to), fake_view(op->from), ARRAY(op->to_rows, op->count),
+                   ARRAY(op->from_rows, op->count), op->count};
+  QUEUE(move_rows, real);
+}
+
+int launch_trace_pivots(Launch at, const TracePivots *op) {
+  TracePivots real = {ARRAY(op->pivots, op->count), ARRAY(op->sources, op->count),
+                      ARRAY(op->targets, op->count), op->count, op->rows};
+  QUEUE(trace_pivots, real);
+}
+
+int launch_factor_leaf(Launch at, const FactorLeaf *op) {
+  if (op->width > leaf_width_for(op->panel.rows - op->first, at.multiprocessors))
+    fake_abort("a leaf of %d columns is too wide", op->width);
+  FactorLeaf real = {fake_view(op->panel), ARRAY(op->pivots, op->first + op->width), op->first,
+                     op->width};
+  QUEUE(factor_leaf, real);
+}
+
+int launch_factor_step(Launch at, const FactorStep *op) {
+  if (op->end - op->column > GPU_STEP_WIDTH) fake_abort("a step's window is too wide");
+  fake_require_pinned(op->offer);
+  FactorStep real = *op;
+  real.panel = fake_view(op->panel);
+  QUEUE(factor_step, real);
+}
+
+int launch_small_trsm(Launch at, const Trsm *op) {
+  if (op->t.rows > SMALL_TRSM_ORDER || !op->lower || !op->unit || op->alpha != 1)
+    fake_abort("small_trsm cannot do this solve");
+  Trsm real = {1, fake_view(op->t), fake_view(op->b), true, true};
+  QUEUE(small_trsm, real);
+}
+
+int launch_row_sums(Launch at, const RowSums *op) {
+  RowSums real = *op;
+  real.a = fake_view(op->a);
+  real.x = ARRAY(op->x, op->a.cols);
+  real.weights = ARRAY(op->weights, op->a.cols);
+  real.products = ARRAY(op->products, op->a.rows);
+  real.magnitudes = ARRAY(op->magnitudes, op->a.rows);
+  QUEUE(row_sums, real);
+}

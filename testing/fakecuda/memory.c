@@ -1,0 +1,183 @@
+/* Device and pinned memory, and copies. */
+#include "testing/fakecuda/fake.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+typedef struct Allocation {
+  char *start;
+  char *contents; /* of device memory; NULL for pinned */
+  size_t bytes;
+  struct Allocation *next;
+} Allocation;
+
+static Allocation *allocations;
+static size_t device_bytes;
+
+static Allocation **find(const void *pointer) {
+  Allocation **link = &allocations;
+  while (*link && (uintptr_t)pointer - (uintptr_t)(*link)->start >= (*link)->bytes)
+    link = &(*link)->next;
+  return link;
+}
+
+static void remember(void *start, void *contents, size_t bytes) {
+  Allocation *allocation = malloc(sizeof *allocation);
+  *allocation = (Allocation){start, contents, bytes, allocations};
+  allocations = allocation;
+}
+
+static Allocation forget(void *start, bool device) {
+  fake_drain(); /* as the real calls do */
+  Allocation **link = find(start);
+  Allocation *found = *link;
+  if (!found || found->start != start || (found->contents != NULL) != device)
+    fake_abort("%p was not allocated like that", start);
+  Allocation copy = *found;
+  *link = found->next;
+  free(found);
+  return copy;
+}
+
+bool fake_is_device(const void *pointer) {
+  const Allocation *found = *find(pointer);
+  return found && found->contents;
+}
+
+void *fake_bytes(const void *device, size_t bytes) {
+  const Allocation *found = *find(device);
+  if (bytes == 0) return NULL;
+  if (!found || !found->contents) fake_abort("%p is not device memory", device);
+  size_t offset = (size_t)((const char *)device - found->start);
+  if (bytes > found->bytes - offset) fake_abort("%zu bytes at %p pass its end", bytes, device);
+  return found->contents + offset;
+}
+
+View fake_view(View device) {
+  View rows = view_as_rows(device);
+  if (view_empty(rows)) return device;
+  if ((uintptr_t)rows.data % sizeof(double)) fake_abort("%p is misaligned", (void *)rows.data);
+  device.data = fake_bytes(rows.data, (size_t)((rows.rows - 1) * rows.ld + rows.cols) * 8);
+  return device;
+}
+
+void fake_require_pinned(const void *pointer) {
+  const Allocation *found = *find(pointer);
+  if (!found || found->contents) fake_abort("%p is not pinned memory", pointer);
+}
+
+static size_t capacity(void) { return (size_t)fake_setting("FAKECUDA_MEMORY", 8L << 30); }
+
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
+  FAKE_CALL(cudaErrorUnknown);
+  *total = capacity();
+  *free = *total - device_bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void **devPtr, size_t size) {
+  FAKE_CALL(cudaErrorMemoryAllocation);
+  if (size > capacity() - device_bytes) return cudaErrorMemoryAllocation;
+  device_bytes += size;
+  *devPtr = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  /* cuBLAS's workspaces are never used here, and would take most of a small test's time. */
+  char *contents = malloc(size);
+  if (size != 32 << 20) memset(contents, 0xff, size);
+  remember(*devPtr, contents, size);
+  return cudaSuccess;
+}
+
+cudaError_t cudaFree(void *devPtr) {
+  Allocation gone = forget(devPtr, true);
+  munmap(devPtr, gone.bytes);
+  free(gone.contents);
+  device_bytes -= gone.bytes;
+  return fake_call(__func__, cudaErrorUnknown);
+}
+
+cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned flags) {
+  (void)flags;
+  FAKE_CALL(cudaErrorMemoryAllocation);
+  *pHost = memset(malloc(size), 0xff, size);
+  remember(*pHost, NULL, size);
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void *ptr) {
+  free(forget(ptr, false).start);
+  return fake_call(__func__, cudaErrorUnknown);
+}
+
+cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags) {
+  (void)flags;
+  FAKE_CALL(cudaErrorUnknown);
+  remember(ptr, NULL, size);
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostUnregister(void *ptr) {
+  forget(ptr, false);
+  return fake_call(__func__, cudaErrorUnknown);
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr) {
+  FAKE_CALL(cudaErrorUnknown);
+  const Allocation *found = *find(ptr);
+  memset(attributes, 0, sizeof *attributes);
+  if (found) attributes->type = found->contents ? cudaMemoryTypeDevice : cudaMemoryTypeHost;
+  return cudaGetDevice(&attributes->device);
+}
+
+typedef struct {
+  char *to;
+  const char *from; /* NULL fills with `value` */
+  size_t to_pitch, from_pitch, bytes, lines;
+  int value;
+} Copy;
+
+static bool run_copy(void *arguments) {
+  const Copy *copy = arguments;
+  for (size_t i = 0; i < copy->lines; i++) {
+    if (copy->from)
+      memcpy(copy->to + i * copy->to_pitch, copy->from + i * copy->from_pitch, copy->bytes);
+    else
+      memset(copy->to + i * copy->to_pitch, copy->value, copy->bytes);
+  }
+  return true;
+}
+
+static char *either_side(const void *pointer, size_t pitch, const Copy *copy) {
+  if (!fake_is_device(pointer)) return (char *)pointer;
+  return fake_bytes(pointer, (copy->lines - 1) * pitch + copy->bytes);
+}
+
+static cudaError_t enqueue_copy(Copy copy, cudaStream_t stream) {
+  if (copy.bytes > copy.to_pitch || copy.bytes > copy.from_pitch) return cudaErrorInvalidPitchValue;
+  copy.to = either_side(copy.to, copy.to_pitch, &copy);
+  copy.from = either_side(copy.from, copy.from_pitch, &copy);
+  fake_enqueue(stream, run_copy, &copy, sizeof copy);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
+                              size_t width, size_t height, enum cudaMemcpyKind kind,
+                              cudaStream_t stream) {
+  (void)kind;
+  FAKE_CALL(cudaErrorIllegalAddress);
+  return enqueue_copy((Copy){dst, src, dpitch, spitch, width, height, 0}, stream);
+}
+
+cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  (void)kind;
+  FAKE_CALL(cudaErrorIllegalAddress);
+  return enqueue_copy((Copy){dst, src, count, count, count, 1, 0}, stream);
+}
+
+cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream) {
+  FAKE_CALL(cudaErrorIllegalAddress);
+  fake_bytes(devPtr, width);
+  return enqueue_copy((Copy){devPtr, NULL, pitch, pitch, width, height, value}, stream);
+}

@@ -1,0 +1,214 @@
+"""Runs xhpl as a user would, and reads what it wrote. Run as a program, it runs the unittest cases
+of one file and prints TAP.
+
+`make check` sets XHPL_BUILD (the build folder) and MPIRUN.
+"""
+
+import functools
+import importlib
+import json
+import math
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ.get("XHPL_BUILD", "build")).resolve()
+SOURCE = Path(__file__).resolve().parents[2]
+# Reference data that is not part of the project; tests that need it are skipped without it.
+SHARED = Path(os.environ.get("XHPL_REFERENCE_DATA", SOURCE.parent / "shared"))
+MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
+XHPL, FAKE = BUILD / "xhpl", BUILD / "xhpl-fake"
+
+ENVIRONMENT = {
+    **{k: v for k, v in os.environ.items() if not re.match(r"HPL_|FAKECUDA_|OMP_NUM|.*BLAS_NUM", k)},
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    # Looking for networks, and the pause before killing ranks, would be most of a test's time.
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_ess_singleton_isolated": "1",
+}
+
+SETTINGS = {
+    "n": [100], "nb": [16], "pmap": 0, "p": [1], "q": [1], "threshold": 16.0, "pfact": [2],
+    "nbmin": [4], "ndiv": [2], "rfact": [1], "bcast": [1], "depth": [1], "swap": 2,
+    "swap_threshold": 64, "l1": 0, "u": 0, "equil": 1, "align": 8,
+}  # fmt: skip
+NORMS = ["norm_a_inf", "norm_a_1", "norm_x_inf", "norm_x_1", "norm_b_inf"]
+GRIDS = {"p": [1, 2, 1, 3], "q": [1, 2, 3, 1]}
+
+
+def dat(output="HPL.out", device=6, **changes):
+    """The text of an HPL.dat."""
+    lines = ["A test's input", "second title line", f"{output} output file", f"{device} device"]
+    for key, value in {**SETTINGS, **changes}.items():
+        if isinstance(value, list) and key != "q":
+            lines.append(f"{len(value)} # of {key}")
+        lines.append(f"{' '.join(map(str, value)) if isinstance(value, list) else value} {key}s")
+    return "\n".join(lines) + "\n"
+
+
+def launch(args, ranks=1, program=XHPL, env=None, rank_env=None):
+    """The command line. `rank_env` maps a rank to variables of its own."""
+    command = list(MPIRUN) if ranks else []
+    for rank in range(max(ranks, 1)):
+        variables = {**(env or {}), **(rank_env or {}).get(rank, {})}
+        command += [":"] * (rank > 0) + ["-np", "1"] * (ranks > 0)
+        command += ["env", *(f"{k}={v}" for k, v in variables.items()), program, *args]
+    return [word if isinstance(word, bytes) else str(word) for word in command]
+
+
+class Run:
+    """A run of xhpl in a folder of its own. With ranks=0 there is no launcher."""
+
+    def __init__(self, *args, text=None, wait=True, prefix=(), **how):
+        self._folder = tempfile.TemporaryDirectory()
+        self.folder = Path(self._folder.name)
+        if text is not None:
+            (self.folder / "HPL.dat").write_bytes(text.encode() if isinstance(text, str) else text)
+        self.command = [*prefix, *launch(["--json", "run.json", *args], **how)]
+        with open(self.folder / "out", "w") as out, open(self.folder / "err", "w") as err:
+            self.process = subprocess.Popen(
+                self.command, cwd=self.folder, env=ENVIRONMENT, stdin=subprocess.DEVNULL,
+                stdout=out, stderr=err, start_new_session=True,
+            )  # fmt: skip
+        if wait:
+            self.wait()
+
+    def __del__(self):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self._folder.cleanup()
+
+    def wait(self):
+        self.status = self.process.wait(timeout=300)
+        return self
+
+    def read(self, name):
+        path = self.folder / name
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    @property
+    def out(self):
+        return self.read("out")
+
+    @property
+    def err(self):
+        return self.read("err")
+
+    def records(self, kind):
+        lines = self.read("run.json").split("\n")[:-1]
+        return [r for r in map(json.loads, lines) if r["record"] == kind]
+
+    @property
+    def tests(self):
+        return self.records("test")
+
+    def __str__(self):
+        return f"{self.command}\n{self.out[-2500:]}\n{self.err[-2500:]}"
+
+
+@functools.cache
+def has_gpu():
+    return Run("-N", "1", "--dry-run", "--backend", "gpu", ranks=0).status == 0
+
+
+def needs_gpu(test):
+    return unittest.skipUnless(has_gpu(), "no GPU")(test)
+
+
+needs_fake = unittest.skipUnless(FAKE.exists(), "built without CUDA")
+needs_shared = unittest.skipUnless((SHARED / "hpl-dat").exists(), "no reference data")
+
+
+@functools.cache
+def plain_norms(n):
+    """The five norms, from the definition of the matrix and Gaussian elimination as taught."""
+    state, columns = 100, []
+    for _ in range(n + 1):
+        columns.append([])
+        for _ in range(n):
+            state = (6364136223846793005 * state + 1) % 2**64
+            columns[-1].append(0.5 - state / 2**64)
+    rows = [list(row) for row in zip(*columns)]
+    a_inf = max(sum(map(abs, row[:n])) for row in rows)
+    a_1 = max(sum(map(abs, column)) for column in columns[:n])
+    for k in range(n):
+        pivot = max(range(k, n), key=lambda i, k=k: abs(rows[i][k]))
+        rows[k], rows[pivot] = rows[pivot], rows[k]
+        for i in range(k + 1, n):
+            factor = rows[i][k] / rows[k][k]
+            rows[i][k:] = [a - factor * b for a, b in zip(rows[i][k:], rows[k][k:])]
+    x = [0.0] * n
+    for i in reversed(range(n)):
+        x[i] = (rows[i][n] - sum(rows[i][j] * x[j] for j in range(i + 1, n))) / rows[i][i]
+    values = [a_inf, a_1, max(map(abs, x)), sum(map(abs, x)), max(map(abs, columns[n]))]
+    return dict(zip(NORMS, values))
+
+
+@functools.cache
+def published_norms():
+    header, *rows = (line.split("\t") for line in (SHARED / "reference-norms.tsv").open())
+    header = [name.strip() for name in header]
+    return {int(r[0]): {k: float(v) for k, v in zip(header[1:], r[1:]) if v.strip() != "-"}
+            for r in rows}  # fmt: skip
+
+
+class Case(unittest.TestCase):
+    def exits(self, run, status, *messages):
+        self.assertEqual(run.status, status, run)
+        for message in messages:
+            self.assertRegex(run.out + run.err, message)
+
+    def passes(self, run, count, placement=None, norms=None):
+        """All tests passed where they were meant to run, with the norms that `norms(n)` gives."""
+        self.exits(run, 0)
+        self.assertEqual([t["verdict"] for t in run.tests], ["passed"] * count, run)
+        for test in run.tests:
+            if placement:
+                self.ran_on(test, placement)
+            for key, value in (norms(test["n"]) if norms and test["n"] else {}).items():
+                self.assertTrue(math.isclose(test[key], value, rel_tol=1e-6, abs_tol=1e-6), test)
+
+    def ran_on(self, test, placement):
+        flops = {route: use["flops"] for route, use in test["routes"].items()}
+        route = {"cpu": "cpu", "host": "offload"}.get(placement, "device")
+        self.assertEqual(test["backend"], "cpu" if placement == "cpu" else "gpu")
+        self.assertEqual(test["placement"], "host" if placement == "cpu" else placement)
+        if test["n"]:
+            self.assertGreater(flops[route], 0, test)
+        if placement != "host":
+            self.assertEqual(flops[route], sum(flops.values()), test)
+
+
+def each_case(suite):
+    for item in suite:
+        yield from each_case(item) if isinstance(item, unittest.TestSuite) else [item]
+
+
+def main(path):
+    module = importlib.import_module(Path(path).stem)
+    cases = list(each_case(unittest.defaultTestLoader.loadTestsFromModule(module)))
+    print(f"1..{len(cases)}", flush=True)
+    for number, case in enumerate(cases, 1):
+        result = unittest.TestResult()
+        case.run(result)
+        for _, trace in (result.errors + result.failures)[:3]:
+            print("# " + trace.replace("\n", "\n# "))
+        skip = f" # SKIP {result.skipped[0][1]}" if result.skipped else ""
+        verdict = "ok" if result.wasSuccessful() else "not ok"
+        print(f"{verdict} {number} - {case.id().split('.', 1)[1]}{skip}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,96 @@
+#include "testing/unit/check.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int failures;
+static char current_case[256];
+static uint64_t random_state;
+
+bool check_that(bool holds, const char *what, const char *file, int line) {
+  if (!holds && failures++ < 10) printf("# %s:%d: %s [%s]\n", file, line, what, current_case);
+  return holds;
+}
+
+void check_case(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(current_case, sizeof current_case, format, arguments);
+  va_end(arguments);
+}
+
+int run_tests(const Test *tests, size_t count) {
+  bool failed = false;
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  printf("1..%zu\n", count);
+  for (size_t i = 0; i < count; i++) {
+    const char *why_not = tests[i].needs_gpu ? hplgpu_why_no_gpu() : NULL;
+    failures = 0;
+    current_case[0] = '\0';
+    random_state = 20261225;
+    if (!why_not) tests[i].run();
+    printf("%s %zu - %s%s%s\n", failures ? "not ok" : "ok", i + 1, tests[i].name,
+           why_not ? " # SKIP " : "", why_not ? why_not : "");
+    failed |= failures > 0;
+  }
+  hplgpu_release();
+  return failed;
+}
+
+/* SplitMix64. */
+static uint64_t random_bits(void) {
+  uint64_t z = random_state += 0x9e3779b97f4a7c15ULL;
+  z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ULL;
+  z = (z ^ z >> 27) * 0x94d049bb133111ebULL;
+  return z ^ z >> 31;
+}
+
+int64_t random_between(int64_t least, int64_t most) {
+  return least + (int64_t)(random_bits() % (uint64_t)(most - least + 1));
+}
+
+double random_entry(void) { return (double)(random_bits() >> 11) * 0x1p-53 - 0.5; }
+
+static size_t bytes_of(Array array) { return (size_t)array.count * sizeof(double); }
+
+Array array_random(int64_t count) {
+  Array array = {malloc((size_t)max64(count, 1) * sizeof(double)), NULL, count};
+  for (int64_t i = 0; i < count; i++) array.host[i] = random_entry();
+  return array;
+}
+
+Array array_clone(Array array) {
+  return (Array){memcpy(malloc(bytes_of(array) + 1), array.host, bytes_of(array)), NULL,
+                 array.count};
+}
+
+double *array_upload(Array *array) {
+  if (!array->device) array->device = gpu_alloc(GPU_DEVICE, bytes_of(*array));
+  gpu_copy_bytes(array->device, array->host, bytes_of(*array));
+  gpu_drain();
+  return array->device;
+}
+
+void array_download(Array array) {
+  if (array.device) gpu_copy_bytes(array.host, array.device, bytes_of(array));
+  gpu_drain();
+}
+
+void array_free(Array array) {
+  free(array.host);
+  gpu_free(array.device);
+}
+
+bool arrays_agree(Array a, Array b, double tolerance) {
+  for (int64_t i = 0; i < a.count; i++) {
+    double x = a.host[i];
+    double y = b.host[i];
+    if (x == y || fabs(x - y) <= tolerance || (isnan(x) && isnan(y))) continue;
+    printf("# entry %lld is %.17g and %.17g\n", (long long)i, x, y);
+    return false;
+  }
+  return true;
+}

@@ -1,0 +1,289 @@
+/* Every kernel against its C twin, on a real GPU. Whole arrays are compared, padding included, so a
+ * write out of place fails too. */
+#include "gpu/internal.h"
+#include "testing/unit/check.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The same data twice: [0] on the host for the twin, [1] on the device for the kernel. */
+typedef struct {
+  Array twin, kernel;
+  View view[2];
+} Pair;
+
+static void upload(Pair *pair) {
+  memcpy(pair->kernel.host, pair->twin.host, (size_t)pair->twin.count * sizeof(double));
+  pair->view[1] = pair->view[0];
+  pair->view[1].data = array_upload(&pair->kernel);
+}
+
+static Pair pair_of(int64_t rows, int64_t cols, bool row_major) {
+  int64_t ld = (row_major ? cols : rows) + random_between(0, 3);
+  Pair pair = {.twin = array_random(ld * (row_major ? rows : cols))};
+  pair.kernel = array_clone(pair.twin);
+  pair.view[0] = view_of(pair.twin.host, rows, cols, ld, row_major);
+  upload(&pair);
+  return pair;
+}
+
+static Pair list_of(int64_t count) { return pair_of(count, 1, false); }
+static int32_t *list(const Pair *pair, int side) { return (int32_t *)pair->view[side].data; }
+
+static void release(Pair pair) {
+  array_free(pair.twin);
+  array_free(pair.kernel);
+}
+
+/* Both of these release the pair. */
+static bool agree(Pair pair, double tolerance) {
+  array_download(pair.kernel);
+  bool same = arrays_agree(pair.twin, pair.kernel, tolerance);
+  release(pair);
+  return same;
+}
+
+static bool same_bits(Pair pair) {
+  array_download(pair.kernel);
+  bool same = !memcmp(pair.twin.host, pair.kernel.host, (size_t)pair.twin.count * sizeof(double));
+  release(pair);
+  return same;
+}
+
+static Axis random_axis(void) {
+  int procs = (int)random_between(1, 4);
+  return (Axis){random_between(1, 70), procs, (int)random_between(0, procs - 1)};
+}
+
+static void generate(void) {
+  for (int trial = 0; trial < 30; trial++) {
+    Pair a = pair_of(random_between(1, 700), random_between(1, 700), true);
+    Generate op = {.n = trial % 2 ? random_between(1, 1500) : 2000000000,
+                   .first_row = random_between(0, 50),
+                   .first_col = random_between(0, 50),
+                   .rows = random_axis(),
+                   .cols = random_axis()};
+    for (int side = 0; side < 2; side++) {
+      op.to = a.view[side];
+      gpu_generate(&op);
+    }
+    CHECK(same_bits(a));
+  }
+}
+
+static void copy_and_transpose(void) {
+  for (int trial = 0; trial < 40; trial++) {
+    Pair to = pair_of(random_between(1, 300), random_between(1, 2500), trial & 1);
+    Pair from = pair_of(to.view[0].rows, to.view[0].cols, trial & 2);
+    for (int side = 0; side < 2; side++) gpu_copy(to.view[side], from.view[side]);
+    CHECK(same_bits(to));
+    CHECK(same_bits(from));
+  }
+}
+
+static void move_rows(void) {
+  for (int trial = 0; trial < 32; trial++) {
+    int count = (int)random_between(1, 60);
+    Pair to = pair_of(2L * count, random_between(1, 4500), trial & 1);
+    Pair from = pair_of(3L * count, to.view[0].cols, trial & 2);
+    Pair targets = list_of(count);
+    Pair sources = list_of(count);
+    for (int i = 0; i < count; i++) {
+      list(&targets, 0)[i] = random_between(0, 3) ? 2 * (count - i) - 1 : -1;
+      list(&sources, 0)[i] = (int32_t)random_between(0, 3 * count - 1);
+    }
+    upload(&targets);
+    upload(&sources);
+    for (int side = 0; side < 2; side++)
+      gpu_move_rows(&(MoveRows){to.view[side], from.view[side],
+                                trial & 4 ? list(&targets, side) : NULL,
+                                trial & 8 ? list(&sources, side) : NULL, count});
+    CHECK(same_bits(to));
+    release(from);
+    release(targets);
+    release(sources);
+  }
+}
+
+static void trace_pivots(void) {
+  for (int trial = 0; trial < 30; trial++) {
+    int count = (int)random_between(1, 900);
+    int rows = count + (int)random_between(0, trial % 2 ? 20 : 5000);
+    Pair pivots = list_of(count);
+    Pair sources = list_of(count);
+    Pair targets = list_of(count);
+    for (int i = 0; i < count; i++)
+      list(&pivots, 0)[i] = (int32_t)random_between(i - 2, rows + 1); /* some are out of range */
+    upload(&pivots);
+    for (int side = 0; side < 2; side++)
+      gpu_trace_pivots(&(TracePivots){list(&pivots, side), list(&sources, side),
+                                      list(&targets, side), count, rows});
+    CHECK(same_bits(sources));
+    CHECK(same_bits(targets));
+    release(pivots);
+  }
+}
+
+static void leaf_both_ways(Pair *panel, Pair *pivots, int first, int width) {
+  upload(panel);
+  for (int side = 0; side < 2; side++)
+    gpu_factor_leaf(&(FactorLeaf){panel->view[side], list(pivots, side), first, width});
+}
+
+/* The heights reach every shape of the kernel that the card has room for. */
+static void factor_leaf(void) {
+  static const int heights[] = {1,    2,     31,    33,    255,    257,    1000,
+                                8193, 16385, 40000, 98304, 120000, 200000, 330000};
+  for (size_t h = 0; h < sizeof heights / sizeof *heights; h++) {
+    for (int ragged = 0; ragged < 2 && gpu_leaf_width(heights[h]) > 0; ragged++) {
+      int widest = (int)min64(gpu_leaf_width(heights[h]), heights[h]);
+      int width = ragged ? (int)random_between(1, widest) : widest;
+      int first = (int)random_between(0, 9);
+      int cols = first + width + (int)random_between(0, heights[h] < 9000 ? 1500 : 3);
+      check_case("%d rows, columns %d + %d of %d", heights[h], first, width, cols);
+      Pair panel = pair_of(heights[h] + first, cols, false);
+      Pair pivots = list_of(cols);
+      leaf_both_ways(&panel, &pivots, first, width);
+      CHECK(same_bits(pivots));
+      CHECK(agree(panel, 1e-11));
+    }
+  }
+}
+
+enum { TIES, ZERO_COLUMN, ONE_NAN, ONE_INFINITY, ALL_NAN, ODDITIES };
+
+static void spoil(View panel, int column, int oddity) {
+  for (int64_t i = 0; i < panel.rows; i++) {
+    if (oddity == TIES) *view_at(panel, i, 0) = i < 5 ? 0.25 : i % 2 ? 1 : -1;
+    if (oddity == ZERO_COLUMN) *view_at(panel, i, column) = 0;
+    if (oddity == ALL_NAN) *view_at(panel, i, column) = NAN;
+  }
+  if (oddity == ONE_NAN) *view_at(panel, panel.rows / 2, column) = NAN;
+  if (oddity == ONE_INFINITY) *view_at(panel, panel.rows / 2, column) = -INFINITY;
+}
+
+static void factor_leaf_on_odd_columns(void) {
+  enum { ROWS = 3000, COLUMN = 3, WIDTH = 8 };
+  for (int oddity = 0; oddity < ODDITIES; oddity++) {
+    check_case("oddity %d", oddity);
+    Pair panel = pair_of(ROWS, 20, false);
+    Pair pivots = list_of(WIDTH);
+    spoil(panel.view[0], COLUMN, oddity);
+    leaf_both_ways(&panel, &pivots, 0, WIDTH);
+    array_download(pivots.kernel);
+    const int32_t *found = (int32_t *)pivots.kernel.host;
+    for (int j = 0; j < WIDTH; j++) {
+      CHECK(found[j] >= j && found[j] < ROWS);
+      if (j <= COLUMN || oddity <= ZERO_COLUMN) CHECK(found[j] == list(&pivots, 0)[j]);
+    }
+    if (oddity == TIES) CHECK(found[0] == 5);
+    if (oddity <= ZERO_COLUMN)
+      CHECK(agree(panel, 1e-11));
+    else
+      release(panel);
+    release(pivots);
+  }
+}
+
+/* Every third pivot is taken as another rank's, whose row is not in this panel. */
+static void factor_by_steps(View panel, int first, int end, int first_candidate, int64_t *rows) {
+  PivotOffer *offer = gpu_alloc(GPU_PINNED, sizeof *offer + (size_t)panel.cols * sizeof(double));
+  FactorStep step = {.panel = panel, .offer = offer, .column = first, .end = end};
+  for (int next = first; next <= end; next++) {
+    step.search = next < end;
+    step.first_candidate = max64(next, first_candidate);
+    gpu_factor_step(&step);
+    gpu_drain();
+    if (!step.search) break;
+    rows[next] = offer->row;
+    bool foreign = next % 3 == 2 || offer->row < 0;
+    for (int j = 0; foreign && j < panel.cols; j++)
+      offer->values[j] = j == next ? 9 : sin(j + next);
+    step.eliminate = true;
+    step.column = next;
+    step.vacated = foreign ? -1 : offer->row;
+  }
+  gpu_free(offer);
+}
+
+static void factor_step(void) {
+  for (int trial = 0; trial < 24; trial++) {
+    int first = (int)random_between(0, 40);
+    int end = first + (int)random_between(1, GPU_STEP_WIDTH);
+    int cols = end + (int)random_between(0, trial % 4 == 1 ? 2500 : 10);
+    int rows = cols + (int)random_between(0, trial % 4 == 0 ? 150000 : trial % 4 == 2 ? 1 : 500);
+    check_case("%d x %d, columns %d to %d", rows, cols, first, end);
+    Pair panel = pair_of(rows, cols, false);
+    int64_t offered[2][64] = {{0}};
+    for (int side = 0; side < 2; side++)
+      factor_by_steps(panel.view[side], first, end, trial % 3 ? 0 : cols, offered[side]);
+    CHECK(memcmp(offered[0], offered[1], sizeof offered[0]) == 0);
+    CHECK(agree(panel, 1e-10));
+  }
+}
+
+static void factor_step_on_odd_columns(void) {
+  for (int oddity = 0; oddity < ODDITIES; oddity++) {
+    check_case("oddity %d", oddity);
+    Pair panel = pair_of(3000, 20, false);
+    int64_t offered[2][8];
+    spoil(panel.view[0], 1, oddity);
+    upload(&panel);
+    for (int side = 0; side < 2; side++) factor_by_steps(panel.view[side], 0, 8, 0, offered[side]);
+    CHECK(offered[0][0] == offered[1][0] && offered[0][1] == offered[1][1]);
+    for (int j = 0; j < 8; j++) CHECK(offered[1][j] >= j && offered[1][j] < 3000);
+    release(panel);
+  }
+}
+
+/* Its twin is CBLAS. The widths reach all three kernels. */
+static void small_trsm(void) {
+  static const int widths[] = {1, 100, 700, 9001};
+  hplgpu_set_threshold(INFINITY);
+  for (int trial = 0; trial < 32; trial++) {
+    int order = trial & 16 ? SMALL_TRSM_ORDER : (int)random_between(1, SMALL_TRSM_ORDER);
+    Pair t = pair_of(order, order, trial & 4);
+    Pair b = pair_of(order, widths[trial % 4], trial & 8);
+    bool alike = t.view[0].row_major == b.view[0].row_major;
+    check_case("order %d, trial %d", order, trial);
+    for (int side = 0; side < 2; side++)
+      HPL_dtrsm(trial & 8 ? HplRowMajor : HplColumnMajor, HplLeft, alike ? HplLower : HplUpper,
+                alike ? HplNoTrans : HplTrans, HplUnit, order, widths[trial % 4], 1,
+                t.view[side].data, (int)t.view[0].ld, b.view[side].data, (int)b.view[0].ld);
+    CHECK(agree(b, 1e-11));
+    release(t);
+  }
+}
+
+static void row_sums(void) {
+  for (int trial = 0; trial < 32; trial++) {
+    Pair a = pair_of(random_between(1, 300), random_between(1, 1500), trial & 1);
+    Pair x = list_of(a.view[0].cols);
+    Pair weights = list_of(a.view[0].cols);
+    Pair products = list_of(a.view[0].rows);
+    Pair magnitudes = list_of(a.view[0].rows);
+    for (int side = 0; side < 2; side++)
+      gpu_row_sums(&(RowSums){.a = a.view[side],
+                              .x = trial & 2 ? x.view[side].data : NULL,
+                              .weights = trial & 4 ? weights.view[side].data : NULL,
+                              .products = products.view[side].data,
+                              .magnitudes = magnitudes.view[side].data});
+    CHECK(agree(products, 1e-11));
+    CHECK(agree(magnitudes, 1e-11));
+    release(a);
+    release(x);
+    release(weights);
+  }
+}
+
+int main(void) {
+  static const Test tests[] = {
+      GPU_TEST(generate),    GPU_TEST(copy_and_transpose),
+      GPU_TEST(move_rows),   GPU_TEST(trace_pivots),
+      GPU_TEST(factor_leaf), GPU_TEST(factor_leaf_on_odd_columns),
+      GPU_TEST(factor_step), GPU_TEST(factor_step_on_odd_columns),
+      GPU_TEST(small_trsm),  GPU_TEST(row_sums),
+  };
+  return RUN_TESTS(tests);
+}
