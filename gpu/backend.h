@@ -85,6 +85,8 @@ GpuQueue gpu_use(GpuQueue queue);
  * use of each count is slow. */
 bool gpu_reserve_for_panel(int multiprocessors);
 
+int gpu_multiprocessors(void);
+
 /* Blocks until every queue is idle. */
 void gpu_drain(void);
 

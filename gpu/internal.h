@@ -71,6 +71,7 @@ void twin_move_rows(const MoveRows *op);
 void twin_trace_pivots(const TracePivots *op);
 void twin_factor_leaf(const FactorLeaf *op);
 void twin_factor_step(const FactorStep *op);
+void twin_invert_blocks(const InvertBlocks *op);
 void twin_row_sums(const RowSums *op);
 /* A copy between host views of any storage order. */
 void host_copy(View to, View from);

@@ -11,6 +11,7 @@ int gpu_list(GpuInfo *list, int capacity, const char **why_none) {
 
 GpuQueue gpu_use(GpuQueue queue) { return GPU_QUEUE_DEFAULT; }
 bool gpu_reserve_for_panel(int multiprocessors) { return false; }
+int gpu_multiprocessors(void) { return 0; }
 void gpu_drain(void) {}
 size_t gpu_free_memory(void) { return 0; }
 int gpu_leaf_width(int64_t rows) { return 0; }

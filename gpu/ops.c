@@ -17,6 +17,8 @@ void gpu_trace_pivots(const TracePivots *op) { ROUTE(trace_pivots, op, op->pivot
 void gpu_factor_leaf(const FactorLeaf *op) { ROUTE(factor_leaf, op, op->panel.data); }
 void gpu_factor_step(const FactorStep *op) { ROUTE(factor_step, op, op->panel.data); }
 
+void gpu_invert_blocks(const InvertBlocks *op) { ROUTE(invert_blocks, op, op->lower.data); }
+
 void gpu_row_sums(const RowSums *op) {
   if (op->a.rows > 0) ROUTE(row_sums, op, op->products);
 }

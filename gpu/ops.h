@@ -83,7 +83,7 @@ typedef struct {
   double values[];
 } PivotOffer;
 
-enum { GPU_STEP_WIDTH = 16 };
+enum { GPU_STEP_WIDTH = 8 };
 
 /* One column of a leaf whose pivots are chosen between calls. It does either part, or both:
  *
@@ -104,6 +104,16 @@ typedef struct {
 } FactorStep;
 
 void gpu_factor_step(const FactorStep *op);
+
+enum { GPU_INVERSE_ORDER = 256 };
+
+/* Inverts the diagonal blocks of a unit lower triangle, each of order GPU_INVERSE_ORDER but for the
+ * last, and lays the inverses side by side. Both matrices are column-major. */
+typedef struct {
+  View lower, inverses;
+} InvertBlocks;
+
+void gpu_invert_blocks(const InvertBlocks *op);
 
 /* products[i] = sum of a(i,j) x[j], and magnitudes[i] = sum of |a(i,j) weights[j]|. A NULL x or
  * weights stands for ones. */

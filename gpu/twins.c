@@ -159,6 +159,16 @@ void twin_factor_step(const FactorStep *op) {
   offer->magnitude = magnitude_of(offer->values[column]);
 }
 
+void twin_invert_blocks(const InvertBlocks *op) {
+  for (int64_t corner = 0; corner < op->lower.cols; corner += GPU_INVERSE_ORDER) {
+    int64_t order = min64(GPU_INVERSE_ORDER, op->lower.cols - corner);
+    View inverse = view_block(op->inverses, 0, corner, order, order);
+    for (int64_t j = 0; j < order; j++)
+      for (int64_t i = 0; i < order; i++) *view_at(inverse, i, j) = i == j;
+    host_trsm(&(Trsm){1, view_block(op->lower, corner, corner, order, order), inverse, true, true});
+  }
+}
+
 /* Sums of SUM_RUN terms are formed apart, which keeps rounding errors far below a plain loop's. */
 enum { SUM_RUN = 256, SUM_ROWS = 8 };
 

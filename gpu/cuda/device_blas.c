@@ -45,10 +45,10 @@ static void trsm_by_cublas(const Trsm *op) {
 
 static void trsm_by_kernel(const Trsm *op) { LAUNCH(small_trsm, op); }
 
-/* cublasDtrsm runs at half the rate of a product or less, so LU's own case is made of products. */
+/* A panel waits for many small solves of one kind, on which cublasDtrsm is slow to start. */
 void device_trsm(const Trsm *op) {
   static const TrsmParts parts = {SMALL_TRSM_ORDER, trsm_by_kernel, device_gemm};
-  if (op->lower && op->unit && op->alpha == 1)
+  if (op->lower && op->unit && op->alpha == 1 && op->b.cols <= 4096)
     trsm_by_halving(op, &parts);
   else
     trsm_by_cublas(op);

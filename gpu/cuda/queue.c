@@ -39,12 +39,15 @@ GpuQueue gpu_use(GpuQueue queue) {
 cudaStream_t queue_stream(void) { return queues.lane[current]->stream; }
 int queue_multiprocessors(void) { return queues.lane[current]->multiprocessors; }
 
+int gpu_multiprocessors(void) { return queues.whole[0].multiprocessors; }
+
 static cublasHandle_t handle_of(Lane *lane) {
   if (lane->handle || gpu_failed()) return lane->handle;
-  lane->workspace = gpu_alloc(GPU_DEVICE, WORKSPACE_BYTES);
+  bool whole = lane->multiprocessors == gpu_multiprocessors();
+  size_t bytes = whole ? WORKSPACE_BYTES : WORKSPACE_BYTES / 8;
+  lane->workspace = gpu_alloc(GPU_DEVICE, bytes);
   lane->handle = cublas_new_handle(lane->stream);
-  if (CUBLAS(cublasSetWorkspace, lane->handle, lane->workspace, WORKSPACE_BYTES) &&
-      lane->multiprocessors != queues.whole[0].multiprocessors)
+  if (CUBLAS(cublasSetWorkspace, lane->handle, lane->workspace, bytes) && !whole)
     (void)CUBLAS(cublasSetSmCountTarget, lane->handle, lane->multiprocessors);
   return lane->handle;
 }
@@ -102,8 +105,7 @@ static Split *split_reserving(int reserved) {
   Split *split = &queues.splits[queues.split_count++];
   const Partition *parts = &split->partition;
   split->reserved = reserved;
-  split->exists =
-      reserved < queues.whole[0].multiprocessors && partition_create(&split->partition, reserved);
+  split->exists = reserved < gpu_multiprocessors() && partition_create(&split->partition, reserved);
   split->panel = (Lane){.stream = parts->streams[0], .multiprocessors = parts->multiprocessors[0]};
   split->bulk = (Lane){.stream = parts->streams[1], .multiprocessors = parts->multiprocessors[1]};
   if (!split->exists) return NULL;

@@ -31,6 +31,7 @@ int launch_trace_pivots(Launch at, const TracePivots *op);
 int launch_factor_leaf(Launch at, const FactorLeaf *op);
 int launch_factor_step(Launch at, const FactorStep *op);
 int launch_small_trsm(Launch at, const Trsm *op);
+int launch_invert_blocks(Launch at, const InvertBlocks *op);
 int launch_row_sums(Launch at, const RowSums *op);
 
 #ifdef __cplusplus

@@ -1,5 +1,5 @@
-// Forward substitution with a small unit lower triangle. A warp takes a few columns of b at a time;
-// each lane holds two rows of them, and passes its row to the others when its turn comes.
+// Forward substitution with small unit lower triangles. A warp takes a column or a few; each lane
+// holds some rows of them, and passes a row to the others when its turn comes.
 #include "gpu/kernels/common.cuh"
 
 constexpr int ORDER = SMALL_TRSM_ORDER;
@@ -49,34 +49,52 @@ static __global__ void __launch_bounds__(THREADS) small_trsm(View t, View b) {
   }
 }
 
-// For many columns of a row-major b: a thread keeps one whole column in registers, so accesses
-// coalesce and nothing is passed between lanes.
-constexpr int WIDE_THREADS = 128;
-
-static __global__ void __launch_bounds__(WIDE_THREADS) wide_trsm(View t, View b) {
-  __shared__ alignas(16) double below[ORDER][ORDER];
-  for (int e = threadIdx.x; e < ORDER * ORDER; e += WIDE_THREADS)
-    below[e / ORDER][e % ORDER] = e % ORDER > e / ORDER ? *view_at(t, e % ORDER, e / ORDER) : 0;
-  int64_t column = (int64_t)blockIdx.x * WIDE_THREADS + threadIdx.x;
-  double x[ORDER];
-#pragma unroll
-  for (int i = 0; i < ORDER; i++) x[i] = column < b.cols ? b.data[i * b.ld + column] : 0;
-  __syncthreads();
-  if (column >= b.cols) return;
-#pragma unroll
-  for (int j = 0; j < ORDER; j++) {
-    b.data[j * b.ld + column] = x[j];
-#pragma unroll
-    for (int i = j + 1; i < ORDER; i++) x[i] = fma(-below[j][i], x[j], x[i]);
-  }
-}
-
 int launch_small_trsm(Launch at, const Trsm *op) {
   int64_t cols = op->b.cols;
-  if (op->b.row_major && op->t.rows == ORDER && cols >= 8192)
-    return launch(at, wide_trsm, ceil_div(cols, WIDE_THREADS), WIDE_THREADS, op->t, op->b);
-  if (cols <= 16 * WARPS)
+  if (cols <= at.multiprocessors * WARPS)
     return launch(at, small_trsm<1>, ceil_div(cols, WARPS), THREADS, op->t, op->b);
   int64_t blocks = min64(ceil_div(cols, 4 * WARPS), 4 * at.multiprocessors);
   return launch(at, small_trsm<4>, blocks, THREADS, op->t, op->b);
+}
+
+// A warp solves for one column of the identity.
+static __global__ void __launch_bounds__(THREADS) invert_blocks(InvertBlocks op) {
+  constexpr int HELD = GPU_INVERSE_ORDER / WARP;
+  const int lane = threadIdx.x % WARP, column = blockIdx.x * WARPS + threadIdx.x / WARP;
+  if (column >= op.lower.cols) return;
+  const int corner = column - column % GPU_INVERSE_ORDER, one = column - corner;
+  const int order = min64(GPU_INVERSE_ORDER, op.lower.cols - corner);
+  const double *block = op.lower.data + corner * (op.lower.ld + 1);
+  double x[HELD];
+#pragma unroll
+  for (int r = 0; r < HELD; r++) x[r] = r * WARP + lane == one;
+#pragma unroll
+  for (int turn = 0; turn < HELD; turn++) {
+    if (turn < one / WARP || turn * WARP >= order) continue;
+    constexpr int AHEAD = 8; // columns of the triangle that are loaded together
+#pragma unroll 1
+    for (int first = turn * WARP; first < (turn + 1) * WARP; first += AHEAD) {
+      double below[AHEAD][HELD];
+#pragma unroll
+      for (int e = 0; e < AHEAD; e++)
+#pragma unroll
+        for (int r = turn; r < HELD; r++) {
+          int i = r * WARP + lane, j = first + e;
+          below[e][r] = i > j && i < order ? __ldg(block + j * op.lower.ld + i) : 0;
+        }
+#pragma unroll
+      for (int e = 0; e < AHEAD; e++) {
+        double solved = __shfl_sync(ALL_LANES, x[turn], (first + e) % WARP);
+#pragma unroll
+        for (int r = turn; r < HELD; r++) x[r] = fma(-below[e][r], solved, x[r]);
+      }
+    }
+  }
+#pragma unroll
+  for (int r = 0; r < HELD; r++)
+    if (r * WARP + lane < order) op.inverses.data[column * op.inverses.ld + r * WARP + lane] = x[r];
+}
+
+int launch_invert_blocks(Launch at, const InvertBlocks *op) {
+  return launch(at, invert_blocks, ceil_div(op->lower.cols, WARPS), THREADS, *op);
 }

@@ -55,7 +55,8 @@ void report_advice(const Problem *problem) {
   static bool told_of_block_size;
   if (problem->placement != PLACE_HOST && !told_of_leaf) {
     say("note: on the GPU a panel's leaves are kernels of up to 32 columns, which take the place "
-        "of NBMIN and PFACT; RFACT and NDIV apply above them");
+        "of NBMIN and PFACT; RFACT and NDIV apply above them. Near the end, a wide block is "
+        "factored in several steps");
     told_of_leaf = true;
   }
   double loss = block_size_loss(problem);

@@ -109,5 +109,8 @@ void panel_open(Solver *solver, Panel *panel) {
     panel->l1 = block_copy(solver, panel);
     gpu_copy(panel->l1, diagonal_block(panel));
   }
+  if (solver->inverts)
+    gpu_invert_blocks(
+        &(InvertBlocks){diagonal_block(panel), view_cols(panel->inverses, 0, panel->width)});
   gpu_event_record(panel->ready);
 }

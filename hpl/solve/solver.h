@@ -26,6 +26,7 @@ typedef struct {
   double *storage;     /* the rest of the message */
   View columns;        /* column-major: the diagonal block, then this process row's rows below it */
   View l1;             /* the diagonal block in the storage order that HPL.dat asks for */
+  View inverses;       /* of its diagonal blocks, where the solver `inverts` */
   double *block;       /* room for a copy of the diagonal block */
   int32_t *lists;      /* ROW_LISTS lists of NB entries */
   int32_t *host_lists; /* the same and then the pivots, where the host works them out */
@@ -33,7 +34,7 @@ typedef struct {
   Channel broadcast;
   GpuEvent *clear; /* its columns are up to date, and its memory is no longer in use */
   GpuEvent *made;  /* it is factored, or there is room to receive it */
-  GpuEvent *ready; /* its lists and l1 are made */
+  GpuEvent *ready; /* its lists, l1 and inverses are made */
   bool opened;
 } Panel;
 
@@ -57,6 +58,7 @@ struct Solver {
   Grid *grid;
   bool on_device;
   bool exchanging; /* rows and pivots travel within the process column */
+  bool inverts;    /* U is solved for by products, at twice the rate of cublasDtrsm */
   int64_t nb;      /* NB, unless that is more than the matrix has columns */
   int64_t align;
   int depth;

@@ -28,6 +28,20 @@ static void start(Solver *solver, Lane *lane, Panel *panel, int64_t first, int64
   swap_begin(solver, lane);
 }
 
+/* Turns the gathered pivot rows into U, which the diagonal process row also keeps in the matrix. */
+static View solve_for_u(const Solver *solver, const Lane *lane, View rows) {
+  const Panel *panel = lane->panel;
+  View home = view_rows(lane->columns, panel->top, panel->width);
+  if (solver->inverts) {
+    View u = panel->diagonal ? home : view_of(lane->gathered, rows.rows, rows.cols, rows.ld, true);
+    solve_by_inverses(panel->l1, panel->inverses, rows, u);
+    return u;
+  }
+  solve_unit_lower(panel->l1, rows);
+  if (panel->diagonal) gpu_copy(home, rows);
+  return rows;
+}
+
 /* The lane's rows have arrived. */
 static void compute(Solver *solver, Lane *lane) {
   const Panel *panel = lane->panel;
@@ -39,8 +53,7 @@ static void compute(Solver *solver, Lane *lane) {
   span_end(span);
 
   span = span_begin(&solver->watch, PHASE_TRSM);
-  solve_unit_lower(panel->l1, u);
-  if (panel->diagonal) gpu_copy(view_rows(lane->columns, panel->top, panel->width), u);
+  u = solve_for_u(solver, lane, u);
   span_end(span);
 
   span = span_begin(&solver->watch, PHASE_UPDATE);

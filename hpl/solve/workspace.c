@@ -63,6 +63,7 @@ static void shape(Solver *solver, const Problem *problem, int row, int column) {
   solver->problem = *problem;
   solver->on_device = solver->watch.on_device = problem->placement != PLACE_HOST;
   solver->exchanging = problem->p > 1 || problem->force_exchange;
+  solver->inverts = solver->on_device && problem->u == 0;
   solver->nb = min64(problem->nb, (int64_t)problem->n + 1);
   solver->depth = (int)min64(problem->depth, ceil_div(problem->n, solver->nb));
   solver->align = problem->align;
@@ -113,6 +114,11 @@ static void lay_out_panel(const Solver *solver, Layout *layout, Panel *panel) {
   panel->lists = take(layout, ARENA_WORK, ROW_LISTS * nb / 2);
   if (problem->p > 1 || problem->l1 == 0)
     panel->block = take(layout, ARENA_WORK, block_doubles(solver));
+  if (solver->inverts) {
+    int64_t order = min64(solver->nb, GPU_INVERSE_ORDER);
+    panel->inverses = view_transposed(
+        take_matrix(layout, ARENA_WORK, solver->nb, order, round_up(order, solver->align)));
+  }
   panel->host_lists = take(layout, ARENA_PINNED, (ROW_LISTS + 1) * nb / 2);
   panel->u_starts = take(layout, ARENA_HOST, (problem->p + 1.0) / 2);
   panel->displaced_starts = take(layout, ARENA_HOST, (problem->p + 1.0) / 2);

@@ -14,6 +14,7 @@ RUN_TWIN(trace_pivots, twin_trace_pivots)
 RUN_TWIN(factor_leaf, twin_factor_leaf)
 RUN_TWIN(factor_step, twin_factor_step)
 RUN_TWIN(small_trsm, host_trsm)
+RUN_TWIN(invert_blocks, twin_invert_blocks)
 RUN_TWIN(row_sums, twin_row_sums)
 
 /* `real` is the operation with its addresses translated. */
@@ -76,6 +77,11 @@ int launch_small_trsm(Launch at, const Trsm *op) {
     fake_abort("small_trsm cannot do this solve");
   Trsm real = {1, fake_view(op->t), fake_view(op->b), true, true};
   QUEUE(small_trsm, real);
+}
+
+int launch_invert_blocks(Launch at, const InvertBlocks *op) {
+  InvertBlocks real = {fake_view(op->lower), fake_view(op->inverses)};
+  QUEUE(invert_blocks, real);
 }
 
 int launch_row_sums(Launch at, const RowSums *op) {

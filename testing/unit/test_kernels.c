@@ -237,9 +237,9 @@ static void factor_step_on_odd_columns(void) {
   }
 }
 
-/* Its twin is CBLAS. The widths reach all three kernels. */
+/* Its twin is CBLAS. The widths reach both forms of the kernel. */
 static void small_trsm(void) {
-  static const int widths[] = {1, 100, 700, 9001};
+  static const int widths[] = {1, 100, 700, 3001};
   hplgpu_set_threshold(INFINITY);
   for (int trial = 0; trial < 32; trial++) {
     int order = trial & 16 ? SMALL_TRSM_ORDER : (int)random_between(1, SMALL_TRSM_ORDER);
@@ -253,6 +253,21 @@ static void small_trsm(void) {
                 t.view[side].data, (int)t.view[0].ld, b.view[side].data, (int)b.view[0].ld);
     CHECK(agree(b, 1e-11));
     release(t);
+  }
+}
+
+static void invert_blocks(void) {
+  static const int orders[] = {1, 31, 100, 256, 257, 700};
+  for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
+    check_case("order %d", orders[i]);
+    Pair lower = pair_of(orders[i], orders[i], false);
+    Pair inverses = pair_of(min64(orders[i], GPU_INVERSE_ORDER), orders[i], false);
+    for (int64_t e = 0; e < lower.twin.count; e++) lower.twin.host[e] /= 4;
+    upload(&lower);
+    for (int side = 0; side < 2; side++)
+      gpu_invert_blocks(&(InvertBlocks){lower.view[side], inverses.view[side]});
+    CHECK(agree(inverses, 1e-12));
+    release(lower);
   }
 }
 
@@ -279,11 +294,12 @@ static void row_sums(void) {
 
 int main(void) {
   static const Test tests[] = {
-      GPU_TEST(generate),    GPU_TEST(copy_and_transpose),
-      GPU_TEST(move_rows),   GPU_TEST(trace_pivots),
-      GPU_TEST(factor_leaf), GPU_TEST(factor_leaf_on_odd_columns),
-      GPU_TEST(factor_step), GPU_TEST(factor_step_on_odd_columns),
-      GPU_TEST(small_trsm),  GPU_TEST(row_sums),
+      GPU_TEST(generate),      GPU_TEST(copy_and_transpose),
+      GPU_TEST(move_rows),     GPU_TEST(trace_pivots),
+      GPU_TEST(factor_leaf),   GPU_TEST(factor_leaf_on_odd_columns),
+      GPU_TEST(factor_step),   GPU_TEST(factor_step_on_odd_columns),
+      GPU_TEST(small_trsm),    GPU_TEST(row_sums),
+      GPU_TEST(invert_blocks),
   };
   return RUN_TESTS(tests);
 }
