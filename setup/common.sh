@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# What setup/run, setup/test and .ci/run share. Sourcing it enters the top of the source tree.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+JOBS=$(nproc)
+BUILD=${BUILD:-build}
+
+# Open MPI otherwise refuses to run as root, as in most containers.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+have() { command -v "$1" >/dev/null; }
+
+have_header() {
+  local compiler=cc
+  have mpicc && compiler=mpicc
+  # shellcheck disable=SC2086 # CPPFLAGS holds several words
+  echo "#include <$1>" | "$compiler" ${CPPFLAGS:-} -E - >/dev/null 2>&1
+}
+
+# Installs Debian packages if this user may. Fails quietly if not.
+try_install() {
+  local as_root=()
+  have apt-get || return 1
+  if [ "$(id -u)" != 0 ]; then
+    sudo -n true 2>/dev/null || return 1
+    as_root=(sudo -n)
+  fi
+  echo "Installing $*"
+  "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# Each argument is WHAT=PACKAGE, where WHAT is a command or a header. Prints the packages that lack.
+missing_packages() {
+  local pair what
+  for pair; do
+    what=${pair%%=*}
+    if [[ $what == *.h ]]; then have_header "$what"; else have "$what"; fi || echo "${pair#*=}"
+  done | sort -u
+}
+
+need() {
+  local packages
+  mapfile -t packages < <(missing_packages "$@")
+  [ ${#packages[@]} = 0 ] || try_install "${packages[@]}" || {
+    echo "These Debian packages, or their like, are missing: ${packages[*]}" >&2
+    echo "Install them, as with: sudo apt-get install ${packages[*]}" >&2
+    exit 1
+  }
+}
+
+want() {
+  local packages
+  mapfile -t packages < <(missing_packages "$@")
+  [ ${#packages[@]} = 0 ] || try_install "${packages[@]}" || echo "Going on without ${packages[*]}"
+}
+
+# build FOLDER [CONFIGURE-ARGUMENT...]: configures if that is new or has arguments, then makes.
+build() {
+  local folder=$1 source=$PWD
+  shift
+  need cc=gcc make=make stdio.h=libc6-dev mpicc=libopenmpi-dev mpirun=openmpi-bin \
+    cblas.h=libopenblas-dev
+  want hwloc.h=libhwloc-dev
+  if have nvcc || [ -x /usr/local/cuda/bin/nvcc ]; then want g++=g++; fi
+  if [ ! -x configure ]; then
+    need autoconf=autoconf automake=automake
+    autoreconf --install 2>&1 | sed '/installing/d'
+  fi
+  mkdir -p "$folder"
+  if [ ! -f "$folder/Makefile" ] || [ $# -gt 0 ]; then
+    (cd "$folder" && "$source/configure" --quiet "$@")
+  fi
+  make -s -C "$folder" -j"$JOBS"
+}

@@ -1,0 +1,214 @@
+"""`make bench`: xhpl beside its fastest peers, in one run on one machine, as Markdown tables.
+
+Usage: bench.py BUILD-FOLDER [PART...]
+
+On a GPU the parts are native, emulated, paths, offload and large; all but the last run unless some
+are named. Without a GPU the one part is cpu, which needs Debian's hpcc.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+Record = dict[str, Any]
+
+BUILD = Path(sys.argv[1]).resolve()
+SAMPLE = Path(__file__).resolve().parents[2] / "HPL.dat.sample"
+MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
+os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+
+
+def run(command: Sequence[object], folder: str | None = None) -> str:
+    words = [str(word) for word in command]
+    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{shlex.join(words)} exited with {done.returncode}\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def records(*args: object, ranks: int = 1) -> list[Record]:
+    """xhpl's exit status is checked, so every rate here comes with a passing residual."""
+    with tempfile.TemporaryDirectory() as folder:
+        launcher = [*MPIRUN, "-np", ranks, "--bind-to", "none"]
+        run([*launcher, BUILD / "xhpl", "--json", "run.json", *args], folder)
+        return [json.loads(line) for line in Path(folder, "run.json").read_text().splitlines()]
+
+
+def fastest(*args: object, ranks: int = 1) -> Record:
+    tests = [r for r in records(*args, ranks=ranks) if r["record"] == "test"]
+    return max(tests, key=lambda test: float(test["gflops"]))
+
+
+def peers(*args: object) -> dict[str, float]:
+    lines = run([BUILD / "peers", *args]).splitlines()
+    return {name: float(rate) for name, rate in map(str.split, lines)}
+
+
+def table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print(f"\n{title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def tera(gflops: float) -> str:
+    return f"{gflops / 1000:.2f}"
+
+
+@cache
+def dgemm_rate() -> float:
+    return peers("dgemm")["dgemm"]
+
+
+@cache
+def largest_order(*flags: str) -> int:
+    plan = next(r for r in records("--auto", "--dry-run", *flags) if r["record"] == "plan")
+    return int(plan["n"][0])
+
+
+def orders_up_to(wanted: Sequence[int], *flags: str) -> list[int]:
+    return sorted({min(n, largest_order(*flags)) for n in wanted})
+
+
+def solve_row(n: int, *flags: str) -> tuple[float, list[object]]:
+    """Short solves are noisy, so they get the best of three, as cuSOLVER does."""
+    test = fastest("-N", n, "--repeat", 3 if n <= 32768 else 1, *flags)
+    joules = sum(gpu.get("joules", 0) for gpu in test["gpus"])
+    return test["gflops"], [
+        n,
+        test["nb"],
+        f"{test['seconds']:.3f}",
+        tera(test["gflops"]),
+        f"{test['gflops'] / dgemm_rate():.3f}",
+        f"{test['residual']:.5f}",
+        f"{joules:.0f}" if joules else "-",
+    ]
+
+
+SOLVE_HEADER = ["N", "NB", "seconds", "TFLOP/s", "of DGEMM", "residual", "joules"]
+
+
+def native() -> None:
+    title = f"Native FP64. Sustained cuBLAS DGEMM: {tera(dgemm_rate())} TFLOP/s."
+    orders = orders_up_to([8192, 16384, 32768, 65536, 98304])
+    solves = [solve_row(n) for n in orders]
+    getrf = peers("getrf", *orders)
+    rows = [
+        [*row, tera(getrf[f"getrf-{n}"]), f"{rate / getrf[f'getrf-{n}']:.2f}"]
+        for n, (rate, row) in zip(orders, solves)
+    ]
+    table(title, [*SOLVE_HEADER, "cuSOLVER", "times cuSOLVER"], rows)
+
+
+def emulated() -> None:
+    flags = ("--math", "emulated")
+    title = f"--math emulated. Sustained cuBLAS DGEMM: {tera(dgemm_rate())} TFLOP/s."
+    orders = orders_up_to([32768, 65536, 98304], *flags)
+    table(title, SOLVE_HEADER, [solve_row(n, *flags)[1] for n in orders])
+
+
+def paths() -> None:
+    n = orders_up_to([65536])[0]
+    cases = [
+        ("1 x 1, resident", n, 1, ""),
+        (f"N={n + 1}", n + 1, 1, ""),
+        ("`--force-exchange`, the panel path of P > 1", n, 1, "--force-exchange"),
+        ("1 x 2, both ranks on this GPU", n, 2, "-P 1 -Q 2"),
+        ("`--gpu-memory 24G`, split", n, 1, "--gpu-memory 24G"),
+        ("`--verify-updates`", n, 1, "--verify-updates"),
+        ("`--no-telemetry`", n, 1, "--no-telemetry"),
+        ("`--progress on`", n, 1, "--progress on"),
+        ("1 x 1, resident, again", n, 1, ""),
+    ]
+    rates = [
+        fastest("-N", order, "-NB", 2048, *flags.split(), ranks=ranks)["gflops"]
+        for _, order, ranks, flags in cases
+    ]
+    plain = (rates[0] + rates[-1]) / 2
+    rows = [[case[0], tera(rate), f"{rate / plain:.3f}"] for case, rate in zip(cases, rates)]
+    table(f"Other paths at N={n}, NB=2048.", ["path", "TFLOP/s", "of resident"], rows)
+
+
+def offload() -> None:
+    rate = peers("offload", 16384)
+    ours, theirs = rate["offload"], rate["cublasxt"]
+    table(
+        "HPL_dgemm on pageable host operands, in TFLOP/s.",
+        ["order", "HPL_dgemm", "cuBLASXt", "ratio"],
+        [[16384, tera(ours), tera(theirs), f"{ours / theirs:.2f}"]],
+    )
+    rate = peers("crossover")
+    orders = [int(name[4:]) for name in rate if name.startswith("cpu-")]
+    table(
+        "The crossover, in GFLOP/s.",
+        ["order", *map(str, orders)],
+        [[side.upper(), *(f"{rate[f'{side}-{n}']:.0f}" for n in orders)] for side in ("cpu", "gpu")],
+    )
+    slower = [n for n in orders if rate[f"gpu-{n}"] < rate[f"cpu-{n}"]]
+    if slower:
+        n = slower[-1]
+        print(f"\nThe CPU is faster up to order {n}, which is {2 * n**3:.1e} flops.")
+
+
+def large() -> None:
+    """Needs about 45 GB of host memory beside an 80 GB card."""
+    start = time.monotonic()
+    row = solve_row(120000)[1]
+    wall = f"{time.monotonic() - start:.0f}"
+    table("A matrix of 115 GB.", [*SOLVE_HEADER, "whole command, s"], [[*row, wall]])
+
+
+def cpu() -> None:
+    """Both read the same file, link the same OpenBLAS, and take turns."""
+    if not shutil.which("hpcc"):
+        sys.exit("The CPU benchmark compares with hpcc: install Debian's package of that name.")
+    lines = SAMPLE.read_text().splitlines()
+    lines[4:8] = ["1", "5000", "1", "192"]
+    lines[11] = "2"
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    ours, theirs = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        settings, output = Path(folder, "hpccinf.txt"), Path(folder, "hpccoutf.txt")
+        settings.write_text("\n".join([*lines, "", "0", "1", "0", "1", ""]))
+        for _ in range(3):
+            ours.append(fastest("--backend", "cpu", settings, ranks=2)["gflops"])
+            run([*MPIRUN, "-np", 2, "--bind-to", "none", "hpcc"], folder)
+            found = re.findall(r"HPL_Tflops=(\S+)", output.read_text())
+            if "Success=0" in output.read_text():
+                sys.exit("hpcc failed its own checks")
+            theirs.append(1000 * float(found[-1]))
+    a, b = statistics.median(ours), statistics.median(theirs)
+    table(
+        "On the CPU, in GFLOP/s: the median of three runs each.",
+        ["N", "NB", "grid", "xhpl", "hpcc's HPL", "ratio"],
+        [[5000, 192, "1 x 2", f"{a:.1f}", f"{b:.1f}", f"{a / b:.2f}"]],
+    )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (native, emulated, paths, offload, large, cpu)}
+    machine = records("-N", 1, "--dry-run")[0]
+    gpu = machine["ranks"][0]["gpu"]
+    names = sys.argv[2:] or (["native", "emulated", "paths", "offload"] if gpu else ["cpu"])
+    if not set(names) <= set(parts):
+        sys.exit(__doc__)
+    print(gpu["name"] if gpu else "No GPU", f"with {os.cpu_count()} CPUs")
+    print(", ".join(f"{name} {version}" for name, version in machine["libraries"].items()))
+    for name in names:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
