@@ -11,15 +11,16 @@ EXTRA_DIST = .clang-format gpu/hplgpu.map
 # their stand-in in its place.
 
 libbackend_a_SOURCES = \
-  gpu/arithmetic.h gpu/backend.h gpu/device.h gpu/internal.h gpu/link.h gpu/ops.h gpu/view.h \
+  gpu/arithmetic.h gpu/backend.h gpu/checks.h gpu/device.h gpu/internal.h gpu/link.h gpu/ops.h \
+  gpu/probe.h gpu/telemetry.h gpu/view.h \
   gpu/blas.c gpu/error.c gpu/event.c gpu/halve.c gpu/host_blas.c gpu/memory.c gpu/ops.c \
-  gpu/parallel.c gpu/state.c gpu/twins.c
+  gpu/check_twins.c gpu/parallel.c gpu/state.c gpu/twins.c
 
 if CUDA
 libbackend_a_SOURCES += \
   gpu/cuda/staging.h gpu/cuda/vendor.h \
   gpu/cuda/cublas.c gpu/cuda/device.c gpu/cuda/device_blas.c gpu/cuda/offload.c \
-  gpu/cuda/partition.c gpu/cuda/queue.c gpu/cuda/selftest.c gpu/cuda/staging.c
+  gpu/cuda/partition.c gpu/cuda/probe.c gpu/cuda/queue.c gpu/cuda/selftest.c gpu/cuda/staging.c
 noinst_LIBRARIES += libvendor.a
 libvendor_a_SOURCES = gpu/cuda/loader.c gpu/kernels/common.cuh gpu/kernels/launch.h $(KERNELS)
 VENDOR = libvendor.a
@@ -33,9 +34,15 @@ else
 libbackend_a_SOURCES += gpu/nonccl.c
 endif
 
+if NVML
+libbackend_a_SOURCES += gpu/cuda/nvml.c
+else
+libbackend_a_SOURCES += gpu/nonvml.c
+endif
+
 KERNELS = \
   gpu/kernels/generate.cu gpu/kernels/leaf.cu gpu/kernels/move.cu gpu/kernels/step.cu \
-  gpu/kernels/sums.cu gpu/kernels/trsm.cu
+  gpu/kernels/checks.cu gpu/kernels/sums.cu gpu/kernels/trsm.cu
 
 # Without exceptions and guarded statics the objects need no C++ library, so $(CC) can link them.
 .cu.o:
@@ -43,7 +50,7 @@ KERNELS = \
 	  -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics $(NVCCFLAGS) -c -o $@ $<
 
 $(KERNELS:.cu=.o): gpu/arithmetic.h gpu/internal.h gpu/kernels/common.cuh gpu/kernels/launch.h \
-  gpu/ops.h gpu/view.h
+  gpu/checks.h gpu/ops.h gpu/view.h
 
 BACKEND_LIBS = libbackend.a $(VENDOR) $(CUDA_LIBS) $(BLAS_LIBS)
 
@@ -82,14 +89,16 @@ libxhpl_a_SOURCES = \
   hpl/machine/memory.c hpl/machine/memory.h hpl/machine/topology.c hpl/machine/topology.h \
   hpl/report/classic.c hpl/report/classic.h hpl/report/heading.c hpl/report/json.c \
   hpl/report/json.h hpl/report/monitor.c hpl/report/monitor.h hpl/report/report.c \
-  hpl/report/report.h hpl/report/say.c hpl/report/say.h \
+  hpl/report/report.h hpl/report/names.c hpl/report/say.c hpl/report/say.h \
   hpl/run/compare.c hpl/run/dry_run.c hpl/run/result.h hpl/run/rounds.c hpl/run/run.c \
   hpl/run/run.h hpl/run/trial.c hpl/run/trial.h \
   hpl/solve/algebra.c hpl/solve/algebra.h hpl/solve/backsolve.c hpl/solve/factor.c \
   hpl/solve/lu.c hpl/solve/matrix.c hpl/solve/matrix.h hpl/solve/panel.c hpl/solve/phases.c \
   hpl/solve/phases.h hpl/solve/problem.h hpl/solve/residual.c hpl/solve/schedule.c \
   hpl/solve/solve.c hpl/solve/solve.h hpl/solve/solver.h hpl/solve/swap.c hpl/solve/update.c \
-  hpl/solve/workspace.c
+  hpl/solve/verify.c hpl/solve/verify.h hpl/solve/workspace.c \
+  hpl/validate/faults.c hpl/validate/health.c hpl/validate/probe.c hpl/validate/screen.c \
+  hpl/validate/validate.h
 
 LDADD = libxhpl.a $(BACKEND_LIBS) $(HWLOC_LIBS)
 xhpl_SOURCES = hpl/main.c

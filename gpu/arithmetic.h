@@ -1,8 +1,9 @@
-/* The scalar rules that kernels and their C twins share: HPL's generator, and pivoting. */
+/* The scalar rules that kernels and their C twins share: HPL's generator, pivoting and checks. */
 #ifndef GPU_ARITHMETIC_H
 #define GPU_ARITHMETIC_H
 
-#include "gpu/view.h"
+#include "gpu/checks.h"
+#include "gpu/ops.h"
 
 #include <float.h>
 #include <math.h>
@@ -52,6 +53,28 @@ GPU_INLINE int32_t after_exchange(int32_t place, int32_t row, int32_t pivot) {
 
 GPU_INLINE int32_t pivot_in_range(int32_t pivot, int32_t row, int32_t rows) {
   return pivot >= row && pivot < rows ? pivot : row;
+}
+
+GPU_INLINE double entry_of_part(Part part, double entry, int64_t i, int64_t j) {
+  if (part == PART_UNIT_LOWER) return j < i ? entry : j == i;
+  return part == PART_UPPER && j < i ? 0 : entry;
+}
+
+GPU_INLINE bool row_balances(const Balance *op, int64_t i, double *allowed) {
+  double difference = 0;
+  double size = 0;
+  for (int t = 0; t < 3; t++) {
+    if (op->terms[t]) difference += t ? -op->terms[t][i] : op->terms[t][i];
+    if (op->sizes[t]) size += op->sizes[t][i];
+  }
+  *allowed = op->tolerance * size;
+  return fabs(difference) <= *allowed && *allowed <= DBL_MAX;
+}
+
+/* Every step is one-to-one, so a change in any one word changes the sum. Folding the halves keeps
+ * two flipped signs from cancelling. */
+GPU_INLINE uint64_t checksum_term(uint64_t word, int64_t index) {
+  return (word ^ word >> 32) * (2 * (uint64_t)index + 1);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #define GPU_INTERNAL_H
 
 #include "gpu/backend.h"
+#include "gpu/checks.h"
 #include "gpu/ops.h"
 
 /* c = alpha a b + beta c. The front door hands it on with c column-major. */
@@ -58,7 +59,7 @@ typedef struct {
 void trsm_by_halving(const Trsm *op, const TrsmParts *parts);
 Gemm gemm_with_column_major_c(Gemm op);
 
-/* twins.c */
+/* twins.c and check_twins.c */
 typedef struct {
   View to, from;
 } Transpose; /* a copy between views of opposite storage order */
@@ -73,6 +74,8 @@ void twin_factor_leaf(const FactorLeaf *op);
 void twin_factor_step(const FactorStep *op);
 void twin_invert_blocks(const InvertBlocks *op);
 void twin_row_sums(const RowSums *op);
+void twin_balance(const Balance *op);
+void twin_seal(const Seal *op);
 /* A copy between host views of any storage order. */
 void host_copy(View to, View from);
 

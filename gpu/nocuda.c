@@ -1,5 +1,6 @@
 /* The device of a build without CUDA. It is never present, so only the first few of these run. */
 #include "gpu/device.h"
+#include "gpu/probe.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
@@ -42,5 +43,8 @@ void device_dcopy(int n, const double *x, int incx, double *y, int incy) {}
 void offload_gemm(const Gemm *op) {}
 void offload_trsm(const Trsm *op) {}
 void offload_dcopy(int n, const double *x, int incx, double *y, int incy) {}
+double probe_gemm_bytes(int order) { return 0; }
+ProbeRate probe_gemm(ProbeGemm kind, int order, double seconds) { return (ProbeRate){0}; }
+ProbeBandwidth probe_bandwidth(size_t bytes, double seconds) { return (ProbeBandwidth){0}; }
 
 /* NOLINTEND(misc-unused-parameters) */

@@ -1,4 +1,4 @@
-/* Routes each operation of ops.h to its kernel or its twin. */
+/* Routes each operation of ops.h and checks.h to its kernel or its twin. */
 #include "gpu/device.h"
 
 #include <string.h>
@@ -21,6 +21,14 @@ void gpu_invert_blocks(const InvertBlocks *op) { ROUTE(invert_blocks, op, op->lo
 
 void gpu_row_sums(const RowSums *op) {
   if (op->a.rows > 0) ROUTE(row_sums, op, op->products);
+}
+
+void gpu_balance(const Balance *op) {
+  if (op->count > 0) ROUTE(balance, op, op->findings);
+}
+
+void gpu_seal(const Seal *op) {
+  if (op->rows.rows > 0) ROUTE(seal, op, op->rows.data);
 }
 
 void gpu_copy(View to, View from) {

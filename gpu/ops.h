@@ -115,12 +115,15 @@ typedef struct {
 
 void gpu_invert_blocks(const InvertBlocks *op);
 
+typedef enum { PART_ALL, PART_UNIT_LOWER, PART_UPPER } Part;
+
 /* products[i] = sum of a(i,j) x[j], and magnitudes[i] = sum of |a(i,j) weights[j]|. A NULL x or
  * weights stands for ones. */
 typedef struct {
   View a;
   const double *x, *weights;
   double *products, *magnitudes;
+  Part part; /* of a; the rest counts as zero */
 } RowSums;
 
 void gpu_row_sums(const RowSums *op);

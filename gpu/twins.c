@@ -186,8 +186,9 @@ static void sum_some_rows(const void *context, int64_t first, int64_t end) {
         double x = op->x ? op->x[j] : 1;
         double weight = op->weights ? op->weights[j] : 1;
         for (int64_t i = 0; i < height; i++) {
-          products[i] += entries[i * step] * x;
-          magnitudes[i] += fabs(entries[i * step] * weight);
+          double entry = entry_of_part(op->part, entries[i * step], top + i, j);
+          products[i] += entry * x;
+          magnitudes[i] += fabs(entry * weight);
         }
       }
       for (int64_t i = 0; i < height; i++) {

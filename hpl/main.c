@@ -3,7 +3,7 @@
 #include "hpl/report/monitor.h"
 #include "hpl/report/report.h"
 #include "hpl/report/say.h"
-#include "hpl/run/run.h"
+#include "hpl/validate/validate.h"
 
 #include <math.h>
 
@@ -37,7 +37,7 @@ static Status run_on(Machine *machine, const char *input, char **argv) {
   if (world->me == 0) report_start(machine, &plan, &options, input, argv);
   if (!group_all(world, !output_failed())) return STATUS_BAD_INPUT;
   if (options.dry_run) return world->me == 0 ? dry_run(machine, &plan, &options) : STATUS_OK;
-  return run_plan(machine, &plan, &options);
+  return (options.probe ? run_probe : run_plan)(machine, &plan, &options);
 }
 
 static Status run(Group *world, char **argv) {

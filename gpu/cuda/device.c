@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 static int opened = -1;
+static int capability;
 static int driver_version;
 
 bool cuda_succeeded(cudaError_t status, const char *function) {
@@ -51,28 +52,30 @@ int gpu_list(GpuInfo *list, int capacity, const char **why_none) {
   return count;
 }
 
-static bool has_code_for(int index) {
+static bool has_code_for(const GpuInfo *card) {
   int status = kernels_load();
   if (status != cudaErrorNoKernelImageForDevice && status != cudaErrorInvalidDeviceFunction &&
       status != cudaErrorUnsupportedPtxVersion)
     return cuda_succeeded(status, "loading the kernels");
-  GpuInfo card;
-  if (describe_gpu(index, &card))
-    report_error(HPLGPU_DEVICE_FAILURE,
-                 "this program has no code for the %s (sm_%d%d), only for %s: rebuild with "
-                 "--with-cuda-arch=%d%d and a toolkit that supports it",
-                 card.name, card.major, card.minor, CUDA_ARCHITECTURES, card.major, card.minor);
+  report_error(HPLGPU_DEVICE_FAILURE,
+               "this program has no code for the %s (sm_%d%d), only for %s: rebuild with "
+               "--with-cuda-arch=%d%d and a toolkit that supports it",
+               card->name, card->major, card->minor, CUDA_ARCHITECTURES, card->major, card->minor);
   return false;
 }
 
 bool device_open(int index) {
   int multiprocessors = 0;
   if (index == DEVICE_CURRENT && !CUDA(cudaGetDevice, &index)) return false;
-  if (!CUDA(cudaSetDevice, index)) return false;
+  GpuInfo card;
+  if (!describe_gpu(index, &card) || !CUDA(cudaSetDevice, index)) return false;
   opened = index;
+  capability = 10 * card.major + card.minor;
   return CUDA(cudaDeviceGetAttribute, &multiprocessors, cudaDevAttrMultiProcessorCount, index) &&
-         has_code_for(index) && queues_open(multiprocessors) && self_test();
+         has_code_for(&card) && queues_open(multiprocessors) && self_test();
 }
+
+int device_capability(void) { return capability; }
 
 void device_enter(void) {
   static _Thread_local int entered = -1;

@@ -34,7 +34,23 @@ void *vendor_symbol(void *library, const char *name);
   X(cublasDgemm)                                                                                   \
   X(cublasDtrsm)                                                                                   \
   X(cublasDtrsv)                                                                                   \
-  X(cublasDcopy)
+  X(cublasDcopy)                                                                                   \
+  X(cublasGemmEx)                                                                                  \
+  X(cublasGemmStridedBatchedEx)
+
+#define NVML_FUNCTIONS(X)                                                                          \
+  X(nvmlInit)                                                                                      \
+  X(nvmlShutdown)                                                                                  \
+  X(nvmlErrorString)                                                                               \
+  X(nvmlDeviceGetHandleByUUID)                                                                     \
+  X(nvmlDeviceGetPowerUsage)                                                                       \
+  X(nvmlDeviceGetEnforcedPowerLimit)                                                               \
+  X(nvmlDeviceGetTotalEnergyConsumption)                                                           \
+  X(nvmlDeviceGetClockInfo)                                                                        \
+  X(nvmlDeviceGetTemperature)                                                                      \
+  X(nvmlDeviceGetTotalEccErrors)                                                                   \
+  X(nvmlDeviceGetCurrPcieLinkWidth)                                                                \
+  X(nvmlDeviceGetMaxPcieLinkWidth)
 
 #define DRIVER_FUNCTIONS(X)                                                                        \
   X(cuDeviceGetDevResource)                                                                        \
@@ -80,6 +96,9 @@ bool cublas_succeeded(cublasStatus_t status, const char *function);
 /* For giving things back, which is tried on a failed device too. */
 #define CUDA_RELEASE(function, ...)                                                                \
   (gpu_failed() ? (void)function(__VA_ARGS__) : (void)CUDA(function, __VA_ARGS__))
+
+/* device.c: of the open GPU, such as 90. */
+int device_capability(void);
 
 /* queue.c */
 bool queues_open(int multiprocessors);

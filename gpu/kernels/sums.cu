@@ -29,6 +29,7 @@ static __device__ void store_totals(const RowSums &op, Sum (*parts)[ROWS], int64
 // A block runs along several rows at once, which divides the traffic for x and the weights.
 constexpr int ROWS_TOGETHER = 8;
 
+template <bool WHOLE>
 static __global__ void __launch_bounds__(THREADS) sums_of_row_major(RowSums op) {
   __shared__ Sum parts[WARPS][ROWS_TOGETHER];
   int64_t top = (int64_t)blockIdx.x * ROWS_TOGETHER;
@@ -37,8 +38,10 @@ static __global__ void __launch_bounds__(THREADS) sums_of_row_major(RowSums op) 
   for (int64_t j = threadIdx.x; j < op.a.cols; j += THREADS) {
     double x = entry_or_one(op.x, j), weight = entry_or_one(op.weights, j);
 #pragma unroll
-    for (int r = 0; r < ROWS_TOGETHER; r++)
-      sums[r].add(__ldcs(op.a.data + min64(top + r, op.a.rows - 1) * op.a.ld + j), x, weight);
+    for (int r = 0; r < ROWS_TOGETHER; r++) {
+      double entry = __ldcs(op.a.data + min64(top + r, op.a.rows - 1) * op.a.ld + j);
+      sums[r].add(WHOLE ? entry : entry_of_part(op.part, entry, top + r, j), x, weight);
+    }
   }
 #pragma unroll
   for (int r = 0; r < ROWS_TOGETHER; r++) {
@@ -56,13 +59,15 @@ static __global__ void __launch_bounds__(THREADS) sums_of_column_major(RowSums o
   Sum sum = {};
 #pragma unroll 8
   for (int64_t j = threadIdx.x / WARP; j < op.a.cols; j += WARPS)
-    sum.add(op.a.data[j * op.a.ld + i], entry_or_one(op.x, j), entry_or_one(op.weights, j));
+    sum.add(entry_of_part(op.part, op.a.data[j * op.a.ld + i], i, j), entry_or_one(op.x, j),
+            entry_or_one(op.weights, j));
   parts[threadIdx.x / WARP][threadIdx.x % WARP] = sum;
   store_totals(op, parts, top);
 }
 
 int launch_row_sums(Launch at, const RowSums *op) {
   if (op->a.row_major)
-    return launch(at, sums_of_row_major, ceil_div(op->a.rows, ROWS_TOGETHER), THREADS, *op);
+    return launch(at, op->part == PART_ALL ? sums_of_row_major<true> : sums_of_row_major<false>,
+                  ceil_div(op->a.rows, ROWS_TOGETHER), THREADS, *op);
   return launch(at, sums_of_column_major, ceil_div(op->a.rows, WARP), THREADS, *op);
 }

@@ -62,6 +62,9 @@ static const Flag FLAGS[] = {
     FLAG("--min-gflops", min_gflops, "a rate under this is too slow", .type = &VALUE_RATE),
     FLAG("--slow-below", slow_below, "so is this share (0.95) of --each's median",
          .type = &VALUE_SHARE),
+    FLAG("--verify-updates", verify, "check every step, to name the rank that errs", SWITCH),
+    FLAG("--no-telemetry", no_telemetry, "do not read the GPU's sensors", SWITCH),
+    FLAG("--probe", probe, "measure GEMM rates and bandwidths; solve nothing", SWITCH),
 };
 
 static const Flag *const FLAGS_END = FLAGS + sizeof FLAGS / sizeof *FLAGS;
@@ -129,12 +132,19 @@ static bool take_argument(char **argv, int *next, Options *options, char *error)
   return set(flag, word, (int)length, text, options, error);
 }
 
+bool options_need_gpu(const Options *o) {
+  return o->backend == BACKEND_GPU || o->placement == PLACE_DEVICE || o->placement == PLACE_SPLIT ||
+         o->compare || o->probe;
+}
+
 static const char *contradiction(const Options *o) {
-  bool needs_gpu = o->placement == PLACE_DEVICE || o->placement == PLACE_SPLIT || o->compare;
-  if (o->backend == BACKEND_CPU && needs_gpu)
-    return "--compare and --placement device or split need a GPU, but the backend is cpu";
-  if (o->compare && (o->each != EACH_NONE || o->repeat || o->duration))
-    return "--compare cannot be combined with --each, --repeat or --duration";
+  if (o->backend == BACKEND_CPU && options_need_gpu(o))
+    return "--compare, --probe and --placement device or split need a GPU, but the backend is cpu";
+  if (o->compare && (o->each != EACH_NONE || o->repeat || o->duration || o->min_gflops))
+    return "--compare cannot be combined with --each, --repeat, --duration or --min-gflops";
+  if (o->probe &&
+      (o->each != EACH_NONE || o->repeat || o->compare || o->automatic || o->min_gflops))
+    return "--probe cannot be combined with --each, --repeat, --compare, --auto or --min-gflops";
   if (o->each == EACH_RANK && (o->p > 1 || o->q > 1))
     return "--each rank solves on a 1 x 1 grid; leave out -P and -Q";
   if (o->slow_below && o->each == EACH_NONE) return "--slow-below needs --each";

@@ -32,11 +32,14 @@ typedef struct {
   bool force_exchange;
   int repeat;
   double duration, min_gflops, slow_below;
-  bool keep_going;
+  bool keep_going, verify, no_telemetry, probe;
 } Options;
 
 /* Returns false with a message in `error`, which holds MESSAGE_BYTES. */
 bool options_parse(int argc, char **argv, Options *options, char *error);
+
+/* Whether running on the CPU instead would not be what was asked for. */
+bool options_need_gpu(const Options *options);
 
 void options_print_help(FILE *stream);
 

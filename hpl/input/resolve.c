@@ -25,7 +25,8 @@ bool plan_read(const Group *world, const Options *options, Plan *plan, const cha
   char *bytes = allocate(DATFILE_MOST_BYTES + 1, 1);
   int64_t length = world->me == 0 ? read_file(*name, bytes) : 0;
   group_broadcast(world, &length, sizeof length);
-  bool optional = !options->input && (options->automatic || options->orders.n.count > 0);
+  bool optional =
+      !options->input && (options->automatic || options->probe || options->orders.n.count > 0);
   bool read = length == -ENOENT && optional;
   if (read) {
     *name = NULL;
@@ -46,6 +47,7 @@ Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, int g
   Problem problem = plan_problem(plan, grid, cursor);
   problem.use_gpu = use_gpu;
   problem.placement = use_gpu ? (Placement)options->placement : PLACE_HOST;
+  problem.verify = options->verify;
   problem.force_exchange = options->force_exchange;
   if (plan->nb_is_chosen) problem.nb = suitable_block_size(&problem);
   return problem;
@@ -103,6 +105,8 @@ static void resolve_orders(Plan *plan, const Options *options, const Machine *ma
     for (int i = 0; i < orders->n.count; i++)
       if (orders->shares[i] > 0)
         plan->n.values[i] = order_for_plan(plan, options, machine, orders->shares[i]);
+  } else if (options->probe) {
+    plan->n = (List){1, {8192}};
   } else if (options->automatic) {
     /* The system needs some of the host's memory, but none of the device's. */
     bool resident = machine->use_gpu &&

@@ -1,5 +1,6 @@
 #include "hpl/machine/machine.h"
 
+#include "gpu/telemetry.h"
 #include "hpl/comm/transport.h"
 #include "hpl/machine/binding.h"
 #include "hpl/machine/memory.h"
@@ -33,14 +34,12 @@ static void name_ranks_without_gpu(const Machine *machine, const char *problem) 
 
 static Status agree_on_backend(Machine *machine, const Options *options) {
   int absent = count_ranks(machine, GPU_ABSENT);
-  bool demanded = options->backend == BACKEND_GPU || options->compare ||
-                  options->placement == PLACE_DEVICE || options->placement == PLACE_SPLIT;
   bool mixed = absent > 0 && absent < machine->world->size;
   machine->use_gpu = options->backend != BACKEND_CPU && absent < machine->world->size;
   /* Ranks that solve alone go on, and the one without a working card is listed as failed. */
   if (options->each == EACH_RANK && count_ranks(machine, GPU_WORKING) > 0) return STATUS_OK;
   if (count_ranks(machine, GPU_BROKEN) > 0) return STATUS_DEVICE; /* it has said why */
-  if (!mixed && (!absent || !demanded)) return STATUS_OK;
+  if (!mixed && (!absent || !options_need_gpu(options))) return STATUS_OK;
   if (machine->world->me == 0)
     name_ranks_without_gpu(machine, mixed ? "but other ranks have one; --backend cpu uses none"
                                           : "but the options ask for one");
@@ -66,6 +65,11 @@ Status machine_open(Machine *machine, Group *world, const Options *options) {
   machine->smallest_team = (int)group_min(world, machine->team->size);
   mine.team = team;
   mine.team_rank = machine->team->me;
+  /* Only one of the ranks that share a GPU watches it, so that its energy counts once. */
+  if (mine.gpu_state == GPU_WORKING && mine.gpu_holder == world->me && !options->no_telemetry) {
+    const char *why_not = telemetry_open(mine.gpu.uuid);
+    snprintf(mine.why_no_telemetry, sizeof mine.why_no_telemetry, "%s", why_not ? why_not : "");
+  }
   share_with_all(machine, mine);
   Status status = agree_on_backend(machine, options);
   gpu_keep_to_cpu(mine.gpu_state == GPU_UNUSED || mine.gpu_state == GPU_ABSENT);
@@ -73,6 +77,7 @@ Status machine_open(Machine *machine, Group *world, const Options *options) {
 }
 
 void machine_close(Machine *machine) {
+  telemetry_close();
   group_free(machine->team);
   free(machine->ranks);
 }

@@ -16,7 +16,7 @@ typedef struct {
   bool crowded;          /* its cores have more threads than they can run */
   GpuState gpu_state;
   GpuInfo gpu;
-  char why_no_gpu[200];
+  char why_no_gpu[200], why_no_telemetry[120];
   int idle_gpus;        /* on its node: visible to some rank, and taken by none */
   int node, gpu_holder; /* the lowest world rank on its node, and on its GPU */
   int team, team_rank;  /* the lowest world rank of its team, and its own place there */

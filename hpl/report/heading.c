@@ -103,6 +103,12 @@ static void say_machine(const Machine *machine, const Plan *plan, const Options 
     say("note: ignoring %s, which would change cuBLAS's arithmetic", libraries.ignored_switches);
   if (!machine->use_gpu && options->transport != TRANSPORT_AUTO)
     say("note: --transport applies to GPUs; the CPU uses plain MPI");
+  for (int r = 0; r < machine->world->size; r++) {
+    if (!machine->ranks[r].why_no_telemetry[0]) continue;
+    say("note: no telemetry from rank=%d and perhaps others: %s", r,
+        machine->ranks[r].why_no_telemetry);
+    break;
+  }
   warn_of_binding(machine, options);
 }
 
@@ -119,27 +125,13 @@ static void json_run(const Machine *machine, char **argv) {
   for (int r = 0; r < machine->world->size; r++) {
     const RankInfo *rank = &machine->ranks[r];
     json_begin_object(NULL);
-    json_number("rank", r);
-    json_text("host", rank->host);
+    json_rank(r, rank);
     json_text("cpus", rank->cpus);
     json_number("threads", rank->threads);
-    json_gpu("gpu", &rank->gpu);
     json_end();
   }
   json_end();
   json_end_record();
-}
-
-void json_gpu(const char *key, const GpuInfo *gpu) {
-  if (!gpu->name[0]) {
-    json_text(key, NULL);
-    return;
-  }
-  json_begin_object(key);
-  json_text("name", gpu->name);
-  json_text("pci", gpu->pci);
-  json_text("uuid", gpu->uuid);
-  json_end();
 }
 
 static void json_list(const char *key, const List *list) {
@@ -180,7 +172,7 @@ void report_start(const Machine *machine, const Plan *plan, const Options *optio
   say_machine(machine, plan, options);
   say("input=\"%s\" tests=%.0f", input ? input : "", plan_test_count(plan));
   for (int i = 0; i < plan->note_count; i++) say("note: %s", plan->notes[i]);
-  classic_parameters(plan);
+  if (!options->probe) classic_parameters(plan);
   json_run(machine, argv);
   json_plan(plan, input);
   output_unlock();

@@ -15,7 +15,7 @@ static const char *const ROUTE_NAMES[ROUTES] = {"cpu", "device", "offload"};
 static const char *const TRAFFIC_NAMES[TRAFFIC_KINDS] = {"panels", "rows", "pivots"};
 
 static struct {
-  bool open, checked, dry;
+  bool open, checked, solves;
   Tally tally;
 } run;
 
@@ -34,20 +34,9 @@ bool report_open(const Plan *plan, const Options *options) {
     log_redirect(file, plan->output_file);
   }
   run.checked = plan->threshold > 0;
-  run.dry = options->dry_run;
+  run.solves = !options->dry_run && !options->probe;
   run.open = true;
   return true;
-}
-
-const char *size_text(double bytes) {
-  static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  static char texts[4][32];
-  static int next;
-  char *text = texts[next++ % 4];
-  int unit = 0;
-  for (; bytes >= 1024 && unit < 6; unit++) bytes /= 1024;
-  snprintf(text, sizeof *texts, "%.*f%s", unit ? 2 : 0, bytes, units[unit]);
-  return text;
 }
 
 void report_advice(const Problem *problem) {
@@ -84,6 +73,8 @@ static void say_work(const Result *result) {
     used += snprintf(phases + used, sizeof phases - (size_t)used, " %s=%.4g", PHASE_NAMES[phase],
                      result->timing.phases[phase]);
   say("seconds=%.6g%s", result->timing.seconds, phases);
+  if (result->problem.verify && !result->check.fault.found)
+    say("verified=yes resolution=%.1e", result->check.fault.resolution);
 }
 
 static void json_time(const char *key, struct timespec when) {
@@ -146,6 +137,7 @@ static void json_test(const Result *result) {
   json_number("norm_x_inf", check->x_inf);
   json_number("norm_x_1", check->x_1);
   json_number("norm_b_inf", check->b_inf);
+  json_number("verify_resolution", check->fault.resolution);
   char fingerprint[24];
   snprintf(fingerprint, sizeof fingerprint, "%016llx", (unsigned long long)result->fingerprint);
   json_text("fingerprint", result->fingerprint ? fingerprint : NULL);
@@ -188,7 +180,7 @@ void report_summary(int status) {
   output_lock();
   if (run.open) {
     run.open = false;
-    if (!run.dry) classic_summary(tally, run.checked);
+    if (run.solves) classic_summary(tally, run.checked);
     json_begin_record("summary");
     json_number("tests",
                 (double)(tally->passed + tally->failed + tally->unchecked + tally->skipped));

@@ -29,6 +29,10 @@ void report_version(void);
 /* A GPU's name, PCI address and UUID as a JSON object, or null if the rank has none. */
 void json_gpu(const char *key, const GpuInfo *gpu);
 
+/* The keys "rank", "host" and "gpu"; and the same for a line, until the next call. */
+void json_rank(int rank, const RankInfo *info);
+const char *rank_text(int rank, const RankInfo *info);
+
 /* A number of bytes for people, such as 1.50GiB. Four results can be in use at once. */
 const char *size_text(double bytes);
 

@@ -15,6 +15,10 @@ static const double AGREEMENT = 1e-6;
 
 /* Keeps the solution in x, if there is one. */
 static Result solve_once(const Stage *stage, const Problem *problem, double **x) {
+  if (!stage->grid) {
+    free(gather_results(stage, &(Result){0}));
+    return (Result){0};
+  }
   Trial trial;
   gpu_keep_to_cpu(!problem->use_gpu);
   trial_open(&trial, problem, stage->grid, stage->budget);
@@ -24,10 +28,9 @@ static Result solve_once(const Stage *stage, const Problem *problem, double **x)
                 (size_t)problem->n * sizeof **x);
   trial_close(&trial);
   gpu_keep_to_cpu(false);
-  if (stage->machine->world->me == 0) {
-    report_test(&result);
-    report_test_end();
-  }
+  Result *results = gather_results(stage, &result);
+  if (results) report_round(stage, results, results);
+  free(results);
   return result;
 }
 
@@ -55,7 +58,6 @@ static void report_comparison(const Result *gpu, const Result *cpu, const double
 
 Decision run_comparison(const Stage *stage, const Problem *problem) {
   Decision decision = {0};
-  if (!stage->grid) return follow_rank_0(stage, decision);
   Problem on_gpu = *problem;
   Problem on_cpu = *problem;
   /* Too small to pay or not, the user asked to see the GPU. */
@@ -70,6 +72,7 @@ Decision run_comparison(const Stage *stage, const Problem *problem) {
   Result gpu = solve_once(stage, &on_gpu, &x);
   decision.status = status_of_result(&gpu);
   decision.stop = gpu.device_failed;
+  decision = follow_rank_0(stage, decision);
   if (!decision.stop) {
     Result cpu = solve_once(stage, &on_cpu, &y);
     decision.status = status_of_both(decision.status, status_of_result(&cpu));

@@ -2,6 +2,7 @@
 #ifndef HPL_RUN_RESULT_H
 #define HPL_RUN_RESULT_H
 
+#include "gpu/telemetry.h"
 #include "hpl/solve/solve.h"
 
 #include <time.h>
@@ -16,7 +17,7 @@ typedef struct {
 
 typedef struct {
   Problem problem;
-  int round; /* from 1 */
+  int round; /* from 1; 0 on a rank that had no part in the test */
   Verdict verdict;
   bool device_failed; /* then there is no time and no check */
   char reason[400];   /* for a skip, or a failure that the residual line does not explain */
@@ -26,6 +27,9 @@ typedef struct {
   Check check;
   RouteUse routes[ROUTES]; /* of all ranks together */
   uint64_t fingerprint;    /* of the solution's bits */
+  bool differs;            /* from the first round's solution */
+  bool watched;            /* this rank has its GPU's telemetry */
+  Telemetry telemetry;
 } Result;
 
 #endif

@@ -1,20 +1,81 @@
-/* Runs one test and reports it. */
+/* Runs one test: once or round after round, on all ranks together or in groups side by side. */
 #include "hpl/run/run.h"
 
+#include "hpl/comm/activity.h"
 #include "hpl/report/report.h"
+#include "hpl/report/say.h"
+#include "hpl/validate/validate.h"
+
+#include <stdlib.h>
+
+Result *gather_results(const Stage *stage, const Result *mine) {
+  activity_phase("reporting");
+  activity_resting(!stage->grid || stage->options->each != EACH_NONE);
+  Result *results = group_gather(stage->machine->world, mine, sizeof *mine, false);
+  activity_resting(false);
+  return results;
+}
+
+void report_round(const Stage *stage, const Result *results, const Result *shown) {
+  output_lock();
+  report_test(shown);
+  report_health(stage->machine, results);
+  report_test_end();
+  report_faults(stage->machine, results);
+  output_unlock();
+}
+
+static bool repeats(const Options *options) { return options->repeat > 1 || options->duration > 0; }
+
+static bool wants_more(const Books *books) {
+  const Options *options = books->stage->options;
+  return repeats(options) && (options->repeat == 0 || books->rounds < options->repeat) &&
+         (options->duration == 0 || gpu_clock() - books->started < options->duration);
+}
+
+static Decision judge_round(Books *books, const Result *results) {
+  const Options *options = books->stage->options;
+  const Result *shown = books_enter(books, results);
+  report_round(books->stage, results, shown);
+  Decision decision = {0};
+  bool any_failed = false;
+  for (int g = 0; g < books->groups; g++) {
+    int leader = books->standings[g].leader;
+    const Result *result = &results[leader];
+    decision.status = status_of_both(decision.status, status_of_result(result));
+    any_failed |= result->verdict == VERDICT_FAILED;
+    if (result != shown && result->reason[0] && shown->verdict != VERDICT_SKIPPED)
+      say("error: %s: %s", rank_text(leader, &books->stage->machine->ranks[leader]),
+          result->reason);
+  }
+  /* The log shows a dead group only when no other is left. */
+  decision.stop = shown->device_failed || (any_failed && repeats(options) && !options->keep_going);
+  decision.again = !decision.stop && shown->verdict != VERDICT_SKIPPED && wants_more(books);
+  if (decision.again || (shown->verdict == VERDICT_SKIPPED && !any_failed)) return decision;
+
+  if (repeats(options)) report_rounds(books, &shown->problem);
+  if (options->each != EACH_NONE || options->min_gflops > 0)
+    decision.status = status_of_both(decision.status, report_screen(books, &shown->problem));
+  return decision;
+}
 
 Decision run_rounds(const Stage *stage, const Problem *problem) {
+  bool judges = stage->machine->world->me == 0;
+  Trial trial = {0};
+  Books books = {0};
+  if (stage->grid) trial_open(&trial, problem, stage->grid, stage->budget);
+  if (judges) books_open(&books, stage);
+  Status status = STATUS_OK;
   Decision decision = {0};
-  if (!stage->grid) return follow_rank_0(stage, decision);
-  Trial trial;
-  trial_open(&trial, problem, stage->grid, stage->budget);
-  Result result = trial_solve(&trial);
-  if (stage->machine->world->me == 0) {
-    report_test(&result);
-    report_test_end();
-  }
+  do {
+    Result mine = stage->grid ? trial_solve(&trial) : (Result){0};
+    Result *results = gather_results(stage, &mine);
+    decision = follow_rank_0(stage, judges ? judge_round(&books, results) : decision);
+    status = status_of_both(status, decision.status);
+    free(results);
+  } while (decision.again);
+  books_close(&books);
   trial_close(&trial);
-  decision.status = status_of_result(&result);
-  decision.stop = result.device_failed;
-  return follow_rank_0(stage, decision);
+  decision.status = status;
+  return decision;
 }

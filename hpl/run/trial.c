@@ -19,6 +19,7 @@ static void on_backend_error(enum hplgpu_error kind, const char *message, void *
 }
 
 void trial_handle_errors(void) { hplgpu_set_error_handler(on_backend_error, NULL); }
+void trial_share_fate(bool shared) { others_are_waiting = shared; }
 bool trial_saw_device_error(void) { return first_failure[0] != '\0'; }
 
 void explain_misfit(const Problem *wished, const Problem *placed, Budget budget, char *text,
@@ -63,14 +64,15 @@ static Result blank_result(const Problem *problem) {
                    .verdict = VERDICT_SKIPPED,
                    .gflops = NAN,
                    .timing.seconds = NAN,
-                   .check = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, -1}};
+                   .check = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, -1, {.resolution = NAN}}};
   clock_gettime(CLOCK_REALTIME, &result.start);
   result.end = result.start;
   return result;
 }
 
-static Result device_failure(const Problem *problem) {
-  Result result = blank_result(problem);
+static Result device_failure(const Trial *trial) {
+  Result result = blank_result(&trial->blank.problem);
+  result.round = trial->rounds;
   result.verdict = VERDICT_FAILED;
   result.device_failed = true;
   snprintf(result.reason, sizeof result.reason, "the GPU failed: %s",
@@ -87,7 +89,7 @@ void trial_open(Trial *trial, const Problem *wished, Grid *grid, Budget budget) 
   bool fits = place_problem(&problem, budget);
   *trial = (Trial){.grid = grid, .blank = blank_result(&problem)};
   char *reason = trial->blank.reason;
-  others_are_waiting = grid->all->size > 1;
+  trial_share_fate(grid->all->size > 1);
   activity_phase("allocation");
   if (!fits) {
     explain_misfit(wished, &problem, budget, reason, sizeof trial->blank.reason);
@@ -130,7 +132,11 @@ static void judge(Result *result) {
   double sample_limit = fmax(threshold, 16);
   char *reason = result->reason;
   size_t room = sizeof result->reason;
-  if (check->zero_pivot >= 0)
+  if (check->fault.found)
+    snprintf(reason, room, "a checksum does not hold in the %s of step=%lld",
+             OPERATION_NAMES[check->fault.operation],
+             (long long)(check->fault.column / result->problem.nb));
+  else if (check->zero_pivot >= 0)
     snprintf(reason, room, "the answer is wrong: the pivot of column=%lld is zero",
              (long long)check->zero_pivot);
   else if (!isfinite(check->x_inf))
@@ -143,35 +149,43 @@ static void judge(Result *result) {
              "the answer is wrong: the host's own check of some rows gives residual=%.4g, which is "
              "not under %g",
              check->sample_residual, sample_limit);
+  else if (result->differs)
+    snprintf(reason, room, "the solution of round=%d is not bit for bit that of the rounds before",
+             result->round);
   result->verdict = reason[0] ? VERDICT_FAILED : threshold > 0 ? VERDICT_PASSED : VERDICT_UNCHECKED;
 }
 
 Result trial_solve(Trial *trial) {
   Result result = trial->blank;
   const Problem *problem = &trial->blank.problem;
-  if (has_lost_gpu(problem)) return device_failure(problem);
+  result.round = ++trial->rounds;
+  if (has_lost_gpu(problem)) return device_failure(trial);
   if (!trial->solver) return result;
 
   solver_generate(trial->solver);
   count_routes(result.routes, -1);
   group_barrier(trial->grid->all);
+  if (problem->use_gpu) telemetry_start();
   clock_gettime(CLOCK_REALTIME, &result.start);
   activity_solve(problem_flops(problem));
   result.timing = solver_solve(trial->solver);
   activity_solve(0);
   clock_gettime(CLOCK_REALTIME, &result.end);
+  result.watched = telemetry_stop(&result.telemetry);
   count_routes(result.routes, 1);
   group_sum(trial->grid->all, (double *)result.routes, 2L * ROUTES);
   result.gflops = problem_flops(problem) / result.timing.seconds / 1e9;
 
   result.check = solver_check(trial->solver, problem->threshold > 0);
   result.fingerprint = fingerprint_of(solver_solution(trial->solver), problem->n);
+  result.differs = trial->first_fingerprint && result.fingerprint != trial->first_fingerprint;
   judge(&result);
-  return has_lost_gpu(problem) ? device_failure(problem) : result;
+  if (result.verdict != VERDICT_FAILED) trial->first_fingerprint = result.fingerprint;
+  return has_lost_gpu(problem) ? device_failure(trial) : result;
 }
 
 void trial_close(Trial *trial) {
   solver_free(trial->solver);
   trial->solver = NULL;
-  others_are_waiting = false;
+  trial_share_fate(false);
 }

@@ -10,11 +10,14 @@ typedef struct {
   Grid *grid;
   Solver *solver; /* NULL if the test cannot run */
   Result blank;   /* then this says why */
+  int rounds;
+  uint64_t first_fingerprint; /* of the first right answer; 0 until there is one */
 } Trial;
 
 /* Makes the backend's errors xhpl's. Outside a solve that several ranks share, they are printed and
  * left for gpu_failed to tell; inside one they end the run. */
 void trial_handle_errors(void);
+void trial_share_fate(bool shared);
 bool trial_saw_device_error(void);
 
 void trial_open(Trial *trial, const Problem *problem, Grid *grid, Budget budget);

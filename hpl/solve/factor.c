@@ -2,12 +2,14 @@
 #include "hpl/solve/solver.h"
 
 #include "hpl/solve/algebra.h"
+#include "hpl/solve/verify.h"
 
 #include <string.h>
 
 typedef struct {
   Solver *solver;
   Panel *panel;
+  View rows;  /* what is exchanged: the columns, and the one that verifies them */
   bool fused; /* a leaf is one call, and its pivots stay where the panel is */
   int leaf;   /* the widest leaf */
 } Factoring;
@@ -38,7 +40,7 @@ static int64_t panel_row(const Factoring *f, int64_t relative) {
 static int64_t agree_on_pivot(const Factoring *f, int column) {
   Solver *solver = f->solver;
   PivotOffer *offer = solver->offer;
-  size_t bytes = sizeof *offer + (size_t)f->panel->width * sizeof(double);
+  size_t bytes = sizeof *offer + (size_t)f->rows.cols * sizeof(double);
   wait_for_queue(solver);
   bool sane = offer->row >= column && offer->row < f->panel->columns.rows;
   offer->row = sane ? relative_row(f, offer->row) : -1;
@@ -56,8 +58,7 @@ static int32_t *host_pivots(const Factoring *f) {
 
 static void factor_leaf_by_columns(const Factoring *f, int first, int end) {
   const Panel *panel = f->panel;
-  FactorStep step = {
-      .panel = panel->columns, .offer = f->solver->offer, .column = first, .end = end};
+  FactorStep step = {.panel = f->rows, .offer = f->solver->offer, .column = first, .end = end};
   for (int next = first; next <= end; next++) {
     step.search = next < end;
     step.first_candidate = panel->diagonal ? next : panel->width;
@@ -73,7 +74,7 @@ static void factor_leaf_by_columns(const Factoring *f, int first, int end) {
 
 static void factor_leaf(const Factoring *f, int first, int end) {
   if (f->fused)
-    gpu_factor_leaf(&(FactorLeaf){f->panel->columns, f->panel->pivots, first, end - first});
+    gpu_factor_leaf(&(FactorLeaf){f->rows, f->panel->pivots, first, end - first});
   else
     factor_leaf_by_columns(f, first, end);
 }
@@ -125,12 +126,15 @@ static void factor_columns(const Factoring *f, Range all) {
 
 void panel_factor(Solver *solver, Panel *panel) {
   Factoring f = {.solver = solver, .panel = panel, .fused = !solver->exchanging, .leaf = 1};
+  f.rows = view_cols(panel->columns, 0, panel->width + solver->problem.verify);
   if (solver->on_device) {
     f.leaf = f.fused ? gpu_leaf_width(panel->columns.rows) : 0;
     f.fused = f.leaf > 0;
     if (!f.fused) f.leaf = GPU_STEP_WIDTH;
   }
+  verify_before_panel(solver, panel);
   factor_columns(&f, (Range){0, panel->width});
+  verify_after_panel(solver, panel);
   if (!f.fused)
     gpu_copy_bytes(panel->pivots, host_pivots(&f), (size_t)panel->width * sizeof(int32_t));
 }

@@ -5,6 +5,7 @@
 #include "hpl/comm/activity.h"
 #include "hpl/comm/patterns.h"
 #include "hpl/comm/wait.h"
+#include "hpl/solve/verify.h"
 
 void panel_claim(Solver *solver, Panel *panel, int64_t first, int width) {
   const Matrix *matrix = &solver->matrix;
@@ -35,13 +36,17 @@ static View block_copy(const Solver *solver, const Panel *panel) {
 static void share_diagonal_block(Solver *solver, Panel *panel, int64_t column) {
   Transfer *transfer = solver->top_block.transfer;
   View block = block_copy(solver, panel);
-  if (panel->diagonal) matrix_fetch(&solver->matrix, block, panel->top, column);
+  if (panel->diagonal) {
+    matrix_fetch(&solver->matrix, block, panel->top, column);
+    verify_seal(solver, block);
+  }
   gpu_event_record(solver->marker);
   transfer_clear(transfer);
   add_broadcast(transfer, BCAST_2RING, axis_owner(solver->matrix.rows, panel->first), block.data,
                 (size_t)(block.rows * block.ld) * sizeof(double));
   transfer_start(transfer, solver->marker);
   wait_for_transfer(transfer);
+  verify_unseal(solver, panel, OPERATION_DIAGONAL_BLOCK, block);
   gpu_copy(diagonal_block(panel), block);
 }
 
@@ -63,6 +68,11 @@ static void store(Solver *solver, const Panel *panel, int64_t column) {
   gpu_copy(view_below(home, panel->below), view_below(panel->columns, panel->width));
   gpu_copy_bytes(solver->saved_pivots + panel->first, panel->pivots,
                  (size_t)panel->width * sizeof(int32_t));
+}
+
+static View pivots_as_words(const Panel *panel) {
+  int64_t words = ceil_div(panel->width, 2);
+  return view_of((double *)panel->pivots, 1, words, words + 1, true);
 }
 
 static void start_broadcast(const Solver *solver, Panel *panel) {
@@ -89,6 +99,10 @@ void panel_make(Solver *solver, Panel *panel) {
     else
       gpu_copy_bytes(panel->pivots, solver->saved_pivots + panel->first,
                      (size_t)panel->width * sizeof(int32_t));
+    if (solver->problem.q > 1) {
+      verify_seal(solver, pivots_as_words(panel));
+      verify_seal(solver, panel->columns);
+    }
     span_end(span);
   }
   gpu_event_record(panel->made);
@@ -103,6 +117,10 @@ void panel_open(Solver *solver, Panel *panel) {
   wait_for_arrival(panel->broadcast.transfer);
   gpu_use(GPU_QUEUE_ROWS);
   gpu_event_await(panel->made);
+  if (!panel->mine) {
+    verify_unseal(solver, panel, OPERATION_BROADCAST, pivots_as_words(panel));
+    verify_unseal(solver, panel, OPERATION_BROADCAST, panel->columns);
+  }
   swap_plan(solver, panel);
   panel->l1 = diagonal_block(panel);
   if (solver->problem.l1 == 0) {

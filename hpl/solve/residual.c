@@ -4,6 +4,7 @@
 
 #include "gpu/arithmetic.h"
 #include "hpl/comm/activity.h"
+#include "hpl/solve/verify.h"
 
 enum { SAMPLE_ROWS = 32 }; /* on each rank */
 
@@ -98,10 +99,12 @@ static void multiply_out(Solver *solver, double *products, double *row_sums, dou
     View a = matrix_generate_slab(matrix, slab);
     int64_t first = slab_begin(matrix);
     a.cols = min64(a.cols, columns - first);
-    gpu_row_sums(&(RowSums){a, solver->x + first, NULL, solver->sums[0], solver->sums[1]});
+    gpu_row_sums(
+        &(RowSums){a, solver->x + first, NULL, solver->sums[0], solver->sums[1], PART_ALL});
     add_vector(solver, products, solver->sums[0], a.rows);
     add_vector(solver, row_sums, solver->sums[1], a.rows);
-    gpu_row_sums(&(RowSums){view_transposed(a), NULL, NULL, solver->sums[0], solver->sums[1]});
+    gpu_row_sums(
+        &(RowSums){view_transposed(a), NULL, NULL, solver->sums[0], solver->sums[1], PART_ALL});
     add_vector(solver, column_sums + first, solver->sums[1], a.cols);
     activity_step();
   }
@@ -137,6 +140,7 @@ Check solver_check(Solver *solver, bool in_full) {
   int64_t n = solver->matrix.n;
   Check check = {.residual = NAN, .r_inf = NAN, .a_inf = NAN, .a_1 = NAN, .b_inf = NAN};
   activity_phase("residual check");
+  check.fault = verify_conclude(solver);
   gather_solution(solver);
   check.x_inf = largest_of(solver->solution, n);
   for (int64_t i = 0; i < n; i++) check.x_1 += fabs(solver->solution[i]);

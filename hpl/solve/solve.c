@@ -3,6 +3,7 @@
 
 #include "hpl/comm/activity.h"
 #include "hpl/comm/wait.h"
+#include "hpl/solve/verify.h"
 
 #include <string.h>
 
@@ -21,6 +22,7 @@ void solver_generate(Solver *solver) {
   activity_phase("generation");
   gpu_use(GPU_QUEUE_BULK);
   matrix_generate(&solver->matrix);
+  verify_reset(solver);
   wait_for_queue(solver);
   activity_step();
 }

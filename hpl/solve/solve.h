@@ -38,11 +38,32 @@ typedef struct {
 /* The timed part: from a barrier until x is complete and the device is idle. */
 Timing solver_solve(Solver *solver);
 
+typedef enum {
+  OPERATION_DIAGONAL_BLOCK, /* this and the two after the panel are messages */
+  OPERATION_PANEL,
+  OPERATION_BROADCAST,
+  OPERATION_ROW_EXCHANGE,
+  OPERATION_TRSM,
+  OPERATION_UPDATE,
+} Operation;
+
+extern const char *const OPERATION_NAMES[];
+
+/* What checking every step found. */
+typedef struct {
+  bool found; /* by any rank */
+  bool here;  /* this rank found the earliest; the only field in which ranks differ */
+  Operation operation;
+  int64_t column;    /* the first of that step's panel */
+  double resolution; /* any larger error in one entry of a checked result would have shown */
+} Fault;
+
 typedef struct {
   double residual;        /* ||Ax - b|| / (eps (||A|| ||x|| + ||b||) N), in the infinity norm */
   double sample_residual; /* the same over a sample of rows, by the host alone */
   double r_inf, a_inf, a_1, x_inf, x_1, b_inf;
   int64_t zero_pivot; /* the first column that has one, or -1 */
+  Fault fault;
 } Check;
 
 /* Without `in_full`, only the sample, the norms of x and zero_pivot are filled in. */

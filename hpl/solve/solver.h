@@ -2,6 +2,7 @@
 #ifndef HPL_SOLVE_SOLVER_H
 #define HPL_SOLVE_SOLVER_H
 
+#include "gpu/checks.h"
 #include "hpl/solve/matrix.h"
 #include "hpl/solve/solve.h"
 
@@ -51,6 +52,20 @@ typedef struct {
 
 enum { MOST_SECTIONS = 8 };
 
+/* A matrix times a vector, and the same of their magnitudes. */
+typedef struct {
+  double *products, *magnitudes;
+} Sums;
+
+/* The first four serve the update's queue, and the last two the panel's. */
+enum { BEFORE, AFTER, ROW_PANEL, PRODUCT, PANEL_U, PANEL_L, VERIFIER_SUMS };
+
+typedef struct {
+  double *probe;
+  Sums sums[VERIFIER_SUMS];
+  Findings *findings;
+} Verifier;
+
 typedef enum { ARENA_WORK, ARENA_PINNED, ARENA_STORE, ARENA_HOST, ARENAS } ArenaKind;
 
 struct Solver {
@@ -77,6 +92,7 @@ struct Solver {
   double *mailbox;           /* pinned; as long as any of those */
   double *solution, *host_vectors[3];
   GpuEvent *marker;
+  Verifier verifier;
 
   void *arenas[ARENAS];
   bool unpinned;
@@ -84,7 +100,7 @@ struct Solver {
   Traffic pivot_traffic;
 };
 
-/* workspace.c */
+/* workspace.c. When steps are verified, it leaves room for a checksum. */
 int64_t leading_dimension(const Solver *solver, int64_t extent);
 
 /* solve.c: blocks until the current queue is idle; copies a vector to the mailbox and waits. */

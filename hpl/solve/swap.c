@@ -7,6 +7,7 @@
 #include "hpl/solve/solver.h"
 
 #include "hpl/comm/patterns.h"
+#include "hpl/solve/verify.h"
 
 #include <string.h>
 
@@ -90,17 +91,20 @@ static void scatter(View to, const int32_t *rows, View from) {
   gpu_move_rows(&(MoveRows){.to = to, .from = from, .to_rows = rows, .count = from.rows});
 }
 
+static void pack(const Solver *solver, View to, const Lane *lane, int which) {
+  gather(to, lane->columns, list(solver, lane->panel->lists, which));
+  verify_seal(solver, to);
+}
+
 void swap_begin(Solver *solver, Lane *lane) {
   const Problem *problem = &solver->problem;
   const Panel *panel = lane->panel;
   View gathered = rows_in(solver, lane, lane->gathered);
   View displaced = rows_in(solver, lane, lane->u);
   Span *span = span_begin(&solver->watch, PHASE_SWAP);
-  gather(my_piece(solver, gathered, panel->u_starts), lane->columns,
-         list(solver, panel->lists, MY_PIVOT_ROWS));
+  pack(solver, my_piece(solver, gathered, panel->u_starts), lane, MY_PIVOT_ROWS);
   if (panel->diagonal)
-    gather(view_rows(displaced, 0, panel->displaced_starts[problem->p]), lane->columns,
-           list(solver, panel->lists, GIVEN_ROWS));
+    pack(solver, view_rows(displaced, 0, panel->displaced_starts[problem->p]), lane, GIVEN_ROWS);
   span_end(span);
   gpu_event_record(lane->packed);
 
@@ -121,8 +125,10 @@ View swap_finish(Solver *solver, Lane *lane) {
   View u = rows_in(solver, lane, lane->u);
   if (solver->exchanging) {
     gpu_event_await(lane->packed);
-    scatter(lane->columns, list(solver, panel->lists, TAKEN_ROWS),
-            my_piece(solver, u, panel->displaced_starts));
+    View taken = my_piece(solver, u, panel->displaced_starts);
+    verify_unseal(solver, panel, OPERATION_ROW_EXCHANGE, taken);
+    verify_unseal(solver, panel, OPERATION_ROW_EXCHANGE, rows_in(solver, lane, lane->gathered));
+    scatter(lane->columns, list(solver, panel->lists, TAKEN_ROWS), taken);
   }
   if (solver->problem.u)
     u = view_of(lane->u, u.rows, u.cols, leading_dimension(solver, u.rows), false);

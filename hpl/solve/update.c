@@ -4,6 +4,7 @@
 #include "hpl/comm/activity.h"
 #include "hpl/comm/wait.h"
 #include "hpl/solve/algebra.h"
+#include "hpl/solve/verify.h"
 
 /* The local column at or after a global one, held within the resident slab. */
 static int64_t local_column(const Solver *solver, int64_t global) {
@@ -53,12 +54,16 @@ static void compute(Solver *solver, Lane *lane) {
   span_end(span);
 
   span = span_begin(&solver->watch, PHASE_TRSM);
+  verify_before_solve(solver, u);
   u = solve_for_u(solver, lane, u);
+  verify_after_solve(solver, panel, u);
   span_end(span);
 
   span = span_begin(&solver->watch, PHASE_UPDATE);
-  subtract_product(view_below(lane->columns, panel->below),
-                   view_below(panel->columns, panel->width), u);
+  View trailing = view_below(lane->columns, panel->below);
+  verify_before_update(solver, trailing);
+  subtract_product(trailing, view_below(panel->columns, panel->width), u);
+  verify_after_update(solver, panel, trailing);
   span_end(span);
 
   gpu_event_record(lane->done);

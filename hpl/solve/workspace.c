@@ -29,7 +29,7 @@ static void *take(Layout *layout, ArenaKind kind, double doubles) {
 }
 
 int64_t leading_dimension(const Solver *solver, int64_t extent) {
-  int64_t ld = round_up(max64(extent, 1), solver->align);
+  int64_t ld = round_up(max64(extent + solver->problem.verify, 1), solver->align);
   /* A stride of 2 KiB or a multiple sends every line to the same few cache sets. */
   return ld % 256 == 0 ? ld + solver->align : ld;
 }
@@ -105,8 +105,8 @@ static void lay_out_panel(const Solver *solver, Layout *layout, Panel *panel) {
   const Problem *problem = &solver->problem;
   double nb = (double)solver->nb;
   int64_t rows = solver->matrix.height + (problem->p > 1 ? solver->nb : 0);
-  int64_t head = round_up(ceil_div(solver->nb, 2), solver->align);
-  double message = (double)head + nb * (double)leading_dimension(solver, rows);
+  int64_t head = round_up(ceil_div(solver->nb, 2) + problem->verify, solver->align);
+  double message = (double)head + (nb + problem->verify) * (double)leading_dimension(solver, rows);
   double *start = take(layout, ARENA_WORK, message);
   panel->pivots = (int32_t *)start;
   panel->storage = start ? start + head : NULL;
@@ -144,6 +144,15 @@ static void lay_out_lane(const Solver *solver, Layout *layout, Lane *lane, int64
   lane->exchange = take_channel(solver, layout, solver->problem.p, by_rows);
 }
 
+static void lay_out_verifier(Verifier *verifier, Layout *layout, double length) {
+  verifier->probe = take(layout, ARENA_WORK, length);
+  verifier->findings = take(layout, ARENA_WORK, sizeof(Findings) / 8.0);
+  for (int i = 0; i < VERIFIER_SUMS; i++) {
+    verifier->sums[i].products = take(layout, ARENA_WORK, length);
+    verifier->sums[i].magnitudes = take(layout, ARENA_WORK, length);
+  }
+}
+
 static void lay_out(Solver *solver, Layout *layout) {
   const Matrix *matrix = &solver->matrix;
   layout->align = solver->align;
@@ -155,10 +164,12 @@ static void lay_out(Solver *solver, Layout *layout) {
     lay_out_lane(solver, layout, &solver->lanes[1 + section],
                  max64(0, min64(left, solver->section_width)));
   }
-  solver->offer = take(layout, ARENA_PINNED, sizeof(PivotOffer) / 8.0 + (double)solver->nb);
+  solver->offer = take(layout, ARENA_PINNED, sizeof(PivotOffer) / 8.0 + (double)solver->nb + 1);
   solver->top_block = take_channel(solver, layout, solver->problem.p, block_doubles(solver));
 
-  double longest = (double)max64(max64(matrix->height, matrix->width), solver->nb);
+  double longest = (double)max64(max64(matrix->height, matrix->width), solver->nb + 1);
+  if (solver->problem.verify)
+    lay_out_verifier(&solver->verifier, layout, longest + (double)solver->nb);
   solver->rhs = take(layout, ARENA_WORK, longest);
   solver->x = take(layout, ARENA_WORK, longest);
   solver->mailbox = take(layout, ARENA_PINNED, longest);

@@ -48,6 +48,9 @@ void *vendor_open(const char *soname, const char **why) {
 #if HAVE_NCCL
     {"libnccl.", NCCL_SYMBOLS},
 #endif
+#if HAVE_NVML
+    {"libnvidia-ml.", NVML_SYMBOLS},
+#endif
   };
   const char *missing = getenv("FAKECUDA_MISSING");
   *why = "no such library";

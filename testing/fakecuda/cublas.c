@@ -9,6 +9,8 @@ struct cublasContext {
   cublasMath_t math;
 };
 
+cudaStream_t fake_stream_of(cublasHandle_t handle) { return handle->stream; }
+
 const char *cublasGetStatusName(cublasStatus_t status) {
   return status == CUBLAS_STATUS_INVALID_VALUE ? "CUBLAS_STATUS_INVALID_VALUE"
                                                : "CUBLAS_STATUS_EXECUTION_FAILED";

@@ -4,16 +4,22 @@
  * Device addresses fault when the host touches them, and device memory starts as NaN. Work is
  * queued, and runs when the schedule says. The environment steers it:
  *
- *   FAKECUDA_SCHEDULE    late (the default): only what a wait needs; now; or a seed for a random
- * mix FAKECUDA_DEVICES     how many GPUs there are (1) FAKECUDA_FIRST       the number of the
- * first, which gives each its address and UUID (0) FAKECUDA_MEMORY      bytes on each (8 GiB)
+ *   FAKECUDA_SCHEDULE    late (the default) runs only what a wait needs; now; or a random seed
+ *   FAKECUDA_DEVICES     how many GPUs there are (1)
+ *   FAKECUDA_FIRST       the number of the first, which gives each its address and UUID (0)
+ *   FAKECUDA_MEMORY      bytes on each (8 GiB)
  *   FAKECUDA_FAIL        the number of a call that fails
- *   FAKECUDA_FAIL_NAME   a function whose calls fail, with the status FAKECUDA_STATUS if that is
- * set FAKECUDA_MISSING     a library that cannot be loaded, such as libcublas FAKECUDA_DROP_WAIT
- * the number of a cudaStreamWaitEvent that does nothing FAKECUDA_IDLE_AFTER  the number of products
- * after which the card computes none FAKECUDA_AWARE_MPI   1 makes MPI take device buffers, and say
- * so FAKECUDA_MATH_MODE   what cublasGetMathMode answers FAKECUDA_LEAF_ROWS   the tallest panel
- * that the fused leaf takes FAKECUDA_TRACE       a file that gets the name of every call
+ *   FAKECUDA_FAIL_NAME   a function whose calls fail
+ *   FAKECUDA_STATUS      the status that they fail with
+ *   FAKECUDA_MISSING     a library that cannot be loaded, such as libcublas
+ *   FAKECUDA_DROP_WAIT   the number of a cudaStreamWaitEvent that does nothing
+ *   FAKECUDA_IDLE_AFTER  the number of products after which the card computes none
+ *   FAKECUDA_SPOIL_TYPE  a cudaDataType whose cublasGemmEx results are wrong
+ *   FAKECUDA_AWARE_MPI   1 makes MPI take device buffers, and say so
+ *   FAKECUDA_MATH_MODE   what cublasGetMathMode answers
+ *   FAKECUDA_LEAF_ROWS   the tallest panel that the fused leaf takes
+ *   FAKECUDA_HEALTH      what NVML reports; see nvml.c
+ *   FAKECUDA_TRACE       a file that gets the name of every call
  */
 #ifndef TESTING_FAKECUDA_FAKE_H
 #define TESTING_FAKECUDA_FAKE_H
@@ -42,6 +48,8 @@ void fake_require_pinned(const void *pointer);
 /* Runs on a copy of its arguments. Returns false to be tried again later. */
 typedef bool Work(void *arguments);
 void fake_enqueue(void *stream, Work *work, const void *arguments, size_t bytes);
+
+cudaStream_t fake_stream_of(cublasHandle_t handle);
 
 /* Lets the random schedule run something, or finishes all that is queued. */
 void fake_tick(void);

@@ -15,6 +15,8 @@ RUN_TWIN(factor_leaf, twin_factor_leaf)
 RUN_TWIN(factor_step, twin_factor_step)
 RUN_TWIN(small_trsm, host_trsm)
 RUN_TWIN(invert_blocks, twin_invert_blocks)
+RUN_TWIN(balance, twin_balance)
+RUN_TWIN(seal, twin_seal)
 RUN_TWIN(row_sums, twin_row_sums)
 
 /* `real` is the operation with its addresses translated. */
@@ -92,4 +94,20 @@ int launch_row_sums(Launch at, const RowSums *op) {
   real.products = ARRAY(op->products, op->a.rows);
   real.magnitudes = ARRAY(op->magnitudes, op->a.rows);
   QUEUE(row_sums, real);
+}
+
+int launch_balance(Launch at, const Balance *op) {
+  Balance real = *op;
+  for (int t = 0; t < 3; t++) {
+    real.terms[t] = ARRAY(op->terms[t], op->count);
+    real.sizes[t] = ARRAY(op->sizes[t], op->count);
+  }
+  real.findings = ARRAY(op->findings, 1);
+  QUEUE(balance, real);
+}
+
+int launch_seal(Launch at, const Seal *op) {
+  if (op->rows.ld <= op->rows.cols) fake_abort("there is no room for a row's checksum");
+  Seal real = {fake_view(op->rows), op->label, ARRAY(op->findings, 1)};
+  QUEUE(seal, real);
 }

@@ -1,0 +1,198 @@
+#include "gpu/probe.h"
+
+#include "gpu/arithmetic.h"
+#include "gpu/cuda/vendor.h"
+
+enum { PADDING = 16, BATCH = 8, SAMPLES = 64 };
+
+typedef struct {
+  cudaDataType input, output;
+  cublasComputeType_t compute;
+  size_t input_bytes, output_bytes;
+  double input_rounding, sum_rounding; /* relative, in each product and in each addition */
+  int least_capability;
+} Format;
+
+static const Format FORMATS[PROBE_GEMMS] = {
+    {CUDA_R_64F, CUDA_R_64F, CUBLAS_COMPUTE_64F, 8, 8, 0, 0x1p-52, 0},
+    {CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F, 4, 4, 0, 0x1p-23, 0},
+    {CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32, 4, 4, 0x1p-9, 0x1p-23, 80},
+    {CUDA_R_16F, CUDA_R_32F, CUBLAS_COMPUTE_32F, 2, 4, 0, 0x1p-23, 0},
+    {CUDA_R_16F, CUDA_R_32F, CUBLAS_COMPUTE_32F, 2, 4, 0, 0x1p-23, 0},
+    {CUDA_R_8I, CUDA_R_32I, CUBLAS_COMPUTE_32I, 1, 4, 0, 0, 61},
+};
+
+/* c = a^T a, in `batch` diagonal blocks of order `block`. Tensor cores are fastest with both
+ * operands stored along the sum. */
+typedef struct {
+  const Format *format;
+  int64_t order, padded, block, batch;
+  char *host, *a, *c;
+} Product;
+
+/* A random number that the format holds exactly, from its place alone. */
+static double entry_of(const Product *product, int64_t i, int64_t j) {
+  if (i >= product->order || j >= product->order) return 0;
+  uint64_t bits = (uint64_t)(i + j * product->order + 1) * 0x9e3779b97f4a7c15ULL;
+  bits = (bits ^ bits >> 29) * 0xbf58476d1ce4e5b9ULL;
+  double value = entry_of_state(bits);
+  switch (product->format->input) {
+  case CUDA_R_8I:
+    return (int)(value * 254);
+  case CUDA_R_16F:
+    return (int)(value * 2048) / 2048.0;
+  case CUDA_R_32F:
+    return (float)value;
+  default:
+    return value;
+  }
+}
+
+/* For zero and the normal numbers that a half holds exactly. */
+static uint16_t half_of(float value) {
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return value == 0
+             ? 0
+             : (uint16_t)((bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - (112 << 10)));
+}
+
+static void fill_columns(const void *context, int64_t first, int64_t end) {
+  const Product *product = context;
+  for (int64_t j = first; j < end; j++) {
+    for (int64_t i = 0, at = j * product->padded; i < product->padded; i++, at++) {
+      double value = entry_of(product, i, j);
+      size_t bytes = product->format->input_bytes;
+      if (bytes == 8) ((double *)product->host)[at] = value;
+      if (bytes == 4) ((float *)product->host)[at] = (float)value;
+      if (bytes == 2) ((uint16_t *)product->host)[at] = half_of((float)value);
+      if (bytes == 1) ((int8_t *)product->host)[at] = (int8_t)value;
+    }
+  }
+}
+
+static void multiply(const void *context) {
+  const Product *p = context;
+  const Format *format = p->format;
+  union {
+    double fp64;
+    float fp32;
+    int32_t integer;
+  } one = {.fp64 = 1}, zero = {.fp64 = 0};
+  if (format->output == CUDA_R_32F) one.fp32 = 1;
+  if (format->output == CUDA_R_32I) one.integer = 1;
+  int m = (int)p->block;
+  int k = (int)p->padded;
+  cublasHandle_t handle = queue_cublas();
+  if (p->batch == 1)
+    (void)CUBLAS(cublasGemmEx, handle, CUBLAS_OP_T, CUBLAS_OP_N, m, m, k, &one, p->a, format->input,
+                 k, p->a, format->input, k, &zero, p->c, format->output, m, format->compute,
+                 CUBLAS_GEMM_DEFAULT);
+  else
+    (void)CUBLAS(cublasGemmStridedBatchedEx, handle, CUBLAS_OP_T, CUBLAS_OP_N, m, m, k, &one, p->a,
+                 format->input, k, p->block * k, p->a, format->input, k, p->block * k, &zero, p->c,
+                 format->output, m, p->block * m, (int)p->batch, format->compute,
+                 CUBLAS_GEMM_DEFAULT);
+}
+
+/* Calls in a second, after as long a time of the same load: the clocks settle under it. */
+static double sustained_calls(void (*work)(const void *), const void *context, double seconds) {
+  double rate = 0;
+  for (int pass = 0; pass < 2; pass++) {
+    double start = gpu_clock();
+    double calls = 0;
+    do {
+      for (int i = 0; i < 4; i++, calls++) work(context);
+      device_wait();
+    } while (gpu_clock() - start < seconds && !gpu_failed());
+    rate = calls / (gpu_clock() - start);
+  }
+  return rate;
+}
+
+static double result_at(const Product *p, int64_t index) {
+  size_t bytes = p->format->output_bytes;
+  gpu_copy_bytes(p->host, p->c + (size_t)index * bytes, bytes);
+  device_wait();
+  if (p->format->output == CUDA_R_32I) return *(int32_t *)p->host;
+  return bytes == 8 ? *(double *)p->host : *(float *)p->host;
+}
+
+static double worst_error(const Product *p) {
+  double worst = 0;
+  for (int64_t s = 0; s < SAMPLES; s++) {
+    int64_t block = s % p->batch;
+    int64_t i = s * (p->block - 1) / (SAMPLES - 1);
+    int64_t j = (s * 7919 + 1) % p->block;
+    long double sum = 0;
+    double size = DBL_MIN;
+    for (int64_t k = 0; k < p->order; k++) {
+      long double term =
+          (long double)entry_of(p, k, block * p->block + i) * entry_of(p, k, block * p->block + j);
+      sum += term;
+      size += fabs((double)term);
+    }
+    double error = fabs((double)(result_at(p, (block * p->block + j) * p->block + i) - sum)) / size;
+    if (magnitude_of(error) > magnitude_of(worst)) worst = error;
+  }
+  return worst;
+}
+
+double probe_gemm_bytes(int order) { return 16 * pow((double)round_up(order, PADDING), 2); }
+
+ProbeRate probe_gemm(ProbeGemm kind, int order, double seconds) {
+  ProbeRate rate = {NAN, NAN, true};
+  Product p = {.format = &FORMATS[kind], .order = order, .padded = round_up(order, PADDING)};
+  if (device_capability() < p.format->least_capability) return rate;
+  p.batch = kind == PROBE_FP16_BATCHED ? min64(BATCH, p.padded / PADDING) : 1;
+  p.block = p.padded / p.batch / PADDING * PADDING;
+  size_t entries = (size_t)(p.padded * p.padded);
+  p.host = gpu_alloc(GPU_PINNED, entries * p.format->input_bytes);
+  p.a = gpu_alloc(GPU_DEVICE, entries * p.format->input_bytes);
+  p.c = gpu_alloc(GPU_DEVICE, entries * p.format->output_bytes);
+  if (p.host && p.a && p.c) {
+    GpuQueue before = gpu_use(GPU_QUEUE_BULK);
+    parallel_for(p.padded, 8 * (int64_t)entries, fill_columns, &p);
+    gpu_copy_bytes(p.a, p.host, entries * p.format->input_bytes);
+    device_zero(view_vector((double *)p.c, (int64_t)(entries * p.format->output_bytes / 8)));
+    double side = (double)min64(p.block, order);
+    rate.operations_per_second =
+        2 * side * side * order * (double)p.batch * sustained_calls(multiply, &p, seconds);
+    rate.error = worst_error(&p);
+    rate.right = rate.error <= p.format->input_rounding + order * p.format->sum_rounding;
+    gpu_use(before);
+  }
+  gpu_free(p.host);
+  gpu_free(p.a);
+  gpu_free(p.c);
+  return rate;
+}
+
+typedef struct {
+  void *to, *from;
+  size_t bytes;
+} Copy;
+
+static void copy(const void *context) {
+  const Copy *op = context;
+  gpu_copy_bytes(op->to, op->from, op->bytes);
+}
+
+ProbeBandwidth probe_bandwidth(size_t bytes, double seconds) {
+  ProbeBandwidth found = {NAN, NAN, NAN};
+  char *host = gpu_alloc(GPU_PINNED, bytes);
+  char *device = gpu_alloc(GPU_DEVICE, 2 * bytes);
+  if (host && device) {
+    GpuQueue before = gpu_use(GPU_QUEUE_BULK);
+    double size = (double)bytes;
+    memset(host, 0x5a, bytes);
+    found.upload = size * sustained_calls(copy, &(Copy){device, host, bytes}, seconds);
+    found.download = size * sustained_calls(copy, &(Copy){host, device, bytes}, seconds);
+    found.device =
+        2 * size * sustained_calls(copy, &(Copy){device + bytes, device, bytes}, seconds);
+    gpu_use(before);
+  }
+  gpu_free(host);
+  gpu_free(device);
+  return found;
+}

@@ -1,0 +1,42 @@
+/* How ranks, GPUs and sizes are written, wherever they appear. */
+#include "hpl/report/report.h"
+
+#include "hpl/report/json.h"
+
+const char *size_text(double bytes) {
+  static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  static char texts[4][32];
+  static int next;
+  char *text = texts[next++ % 4];
+  int unit = 0;
+  for (; bytes >= 1024 && unit < 6; unit++) bytes /= 1024;
+  snprintf(text, sizeof *texts, "%.*f%s", unit ? 2 : 0, bytes, units[unit]);
+  return text;
+}
+
+const char *rank_text(int rank, const RankInfo *info) {
+  static char text[256];
+  int used = snprintf(text, sizeof text, "rank=%d host=%s", rank, info->host);
+  if (info->gpu.name[0])
+    snprintf(text + used, sizeof text - (size_t)used, " pci=%s uuid=%s", info->gpu.pci,
+             info->gpu.uuid);
+  return text;
+}
+
+void json_gpu(const char *key, const GpuInfo *gpu) {
+  if (!gpu->name[0]) {
+    json_text(key, NULL);
+    return;
+  }
+  json_begin_object(key);
+  json_text("name", gpu->name);
+  json_text("pci", gpu->pci);
+  json_text("uuid", gpu->uuid);
+  json_end();
+}
+
+void json_rank(int rank, const RankInfo *info) {
+  json_number("rank", rank);
+  json_text("host", info->host);
+  json_gpu("gpu", &info->gpu);
+}
