@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Bash completion for xhpl.
+
+_xhpl() {
+  local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]} choices=
+  local flags='
+    -i --input -N --sizeN -NB --NB --sizeNB -P -Q --auto --dry-run
+    --backend --placement --math --gpu-threshold --gpu-memory --transport --chunk
+    --force-exchange --timeout
+    --compare --json --progress -h --help --version
+    --repeat -it --it --duration --keep-going --each --min-gflops --slow-below
+    --verify-updates --no-telemetry --probe'
+
+  # Bash cuts --flag=value into three words.
+  if [[ $word == = ]]; then
+    word=
+  elif [[ $flag == = ]]; then
+    flag=${COMP_WORDS[COMP_CWORD - 2]}
+  fi
+
+  COMPREPLY=()
+  case $flag in
+  --backend) choices='auto gpu cpu' ;;
+  --placement) choices='auto device host split' ;;
+  --math) choices='native emulated' ;;
+  --transport) choices='auto nccl mpi staged' ;;
+  --progress) choices='auto on off' ;;
+  --each) choices='rank node' ;;
+  -i | --input | --json) ;;
+  -N | --sizeN | -NB | --NB | --sizeNB | -P | -Q | --gpu-threshold | --gpu-memory | --chunk | \
+    --timeout | --repeat | -it | --it | --duration | --min-gflops | --slow-below)
+    return 0
+    ;;
+  *) [[ $word != -* ]] || choices=$flags ;;
+  esac
+
+  if [[ $choices ]]; then
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+  else
+    mapfile -t COMPREPLY < <(compgen -f -- "$word")
+  fi
+}
+
+complete -o filenames -F _xhpl xhpl
