@@ -86,7 +86,7 @@ libxhpl_a_SOURCES = \
   hpl/input/sizing.c hpl/input/sizing.h hpl/input/text.c hpl/input/text.h \
   hpl/input/values.c hpl/input/values.h \
   hpl/machine/binding.c hpl/machine/binding.h hpl/machine/machine.c hpl/machine/machine.h \
-  hpl/machine/memory.c hpl/machine/memory.h hpl/machine/topology.c hpl/machine/topology.h \
+  hpl/machine/limits.c hpl/machine/limits.h hpl/machine/topology.c hpl/machine/topology.h \
   hpl/report/classic.c hpl/report/classic.h hpl/report/heading.c hpl/report/json.c \
   hpl/report/json.h hpl/report/monitor.c hpl/report/monitor.h hpl/report/report.c \
   hpl/report/report.h hpl/report/names.c hpl/report/say.c hpl/report/say.h \

@@ -6,6 +6,7 @@
 #include "hpl/validate/validate.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Large, and needed until the end. */
 static Options options;
@@ -23,7 +24,9 @@ static Status open_transport(const Machine *machine) {
                               .gpus_shared = machine_shares_gpus(machine),
                               .talks = machine->world->size > 1 && options.each != EACH_RANK &&
                                        !options.dry_run};
+  trial_share_fate(request.talks); /* the others would wait inside NCCL for a rank that failed */
   const char *why_not = transport_open(machine->world, machine->use_gpu, request);
+  trial_share_fate(false);
   return why_not ? refuse(machine->world, STATUS_DEVICE, why_not) : STATUS_OK;
 }
 
@@ -32,7 +35,8 @@ static Status run_on(Machine *machine, const char *input, char **argv) {
   char error[MESSAGE_BYTES];
   machine_measure(machine);
   if (options.each != EACH_RANK && !group_all(world, !gpu_failed())) return STATUS_DEVICE;
-  if (!plan_resolve(&plan, &options, machine, error)) return refuse(world, STATUS_BAD_INPUT, error);
+  Status status = plan_resolve(&plan, &options, machine, error);
+  if (status != STATUS_OK) return refuse(world, status, error);
   if (!group_all(world, world->me != 0 || report_open(&plan, &options))) return STATUS_BAD_INPUT;
   if (world->me == 0) report_start(machine, &plan, &options, input, argv);
   if (!group_all(world, !output_failed())) return STATUS_BAD_INPUT;
@@ -45,6 +49,10 @@ static Status run(Group *world, char **argv) {
   const char *input;
   if (!plan_read(world, &options, &plan, &input, error))
     return refuse(world, STATUS_BAD_INPUT, error);
+  /* A launcher may pass the environment on to some nodes only, so rank 0's counts for all. */
+  group_broadcast(world, &options.backend, sizeof options.backend);
+  group_broadcast(world, &options.gpu_threshold, sizeof options.gpu_threshold);
+  if (options.gpu_threshold < 0) unsetenv("HPL_GPU_THRESHOLD");
   if (options.gpu_threshold >= 0) hplgpu_set_threshold(options.gpu_threshold);
 
   Machine machine;

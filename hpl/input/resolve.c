@@ -98,22 +98,24 @@ static int order_for_plan(const Plan *plan, const Options *options, const Machin
   return n;
 }
 
-static void resolve_orders(Plan *plan, const Options *options, const Machine *machine) {
-  const Orders *orders = &options->orders;
-  if (orders->n.count > 0) {
-    plan->n = orders->n;
-    for (int i = 0; i < orders->n.count; i++)
-      if (orders->shares[i] > 0)
-        plan->n.values[i] = order_for_plan(plan, options, machine, orders->shares[i]);
-  } else if (options->probe) {
-    plan->n = (List){1, {8192}};
-  } else if (options->automatic) {
+/* False if the memory leaves room for no matrix at all. */
+static bool resolve_orders(Plan *plan, const Options *options, const Machine *machine) {
+  Orders orders = options->orders;
+  if (orders.n.count == 0 && options->probe) orders.n = (List){1, {8192}};
+  if (orders.n.count == 0 && options->automatic) {
     /* The system needs some of the host's memory, but none of the device's. */
     bool resident = machine->use_gpu &&
                     (options->placement == PLACE_AUTO || options->placement == PLACE_DEVICE);
-    plan->n.values[0] = order_for_plan(plan, options, machine, resident ? 1 : 0.8);
-    plan->n.count = 1;
+    orders.n.count = 1;
+    orders.shares[0] = resident ? 1 : 0.8;
   }
+  if (orders.n.count > 0) plan->n = orders.n;
+  for (int i = 0; i < orders.n.count; i++) {
+    if (orders.shares[i] == 0) continue;
+    plan->n.values[i] = order_for_plan(plan, options, machine, orders.shares[i]);
+    if (plan->n.values[i] == 0) return false;
+  }
+  return true;
 }
 
 static void list_chosen_block_sizes(Plan *plan, const Options *options, bool use_gpu) {
@@ -129,14 +131,21 @@ static void list_chosen_block_sizes(Plan *plan, const Options *options, bool use
   }
 }
 
-bool plan_resolve(Plan *plan, const Options *options, const Machine *machine, char *error) {
+Status plan_resolve(Plan *plan, const Options *options, const Machine *machine, char *error) {
   resolve_grids(plan, options, machine->smallest_team);
-  if (!grids_fit(plan, options, machine->smallest_team, error)) return false;
+  if (!grids_fit(plan, options, machine->smallest_team, error)) return STATUS_BAD_INPUT;
   if (options->nb.count > 0)
     plan->nb = options->nb;
   else
     plan->nb_is_chosen = options->automatic || plan->nb.count == 0;
-  resolve_orders(plan, options, machine);
+  if (!resolve_orders(plan, options, machine)) {
+    Budget budget = machine_budget(machine, plan->p.values[0] * plan->q.values[0]);
+    snprintf(error, MESSAGE_BYTES,
+             "no N can be chosen: some rank has only device_bytes_available=%.0f "
+             "host_bytes_available=%.0f; is another program using the memory?",
+             budget.device, budget.host);
+    return STATUS_SKIPPED;
+  }
   if (plan->nb_is_chosen) list_chosen_block_sizes(plan, options, machine->use_gpu);
-  return true;
+  return STATUS_OK;
 }

@@ -1,9 +1,12 @@
 #include "hpl/machine/binding.h"
 
 #include "hpl/comm/wait.h"
+#include "hpl/machine/limits.h"
 #include "hpl/machine/topology.h"
 #include "hpl/report/say.h"
 
+#include <dirent.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,7 +76,11 @@ static void move_next_to(const GpuInfo *gpu) {
   cpu_set_t allowed = allowed_processors();
   cpu_set_t all = topology_all();
   cpu_set_t near = allowed_near(gpu);
-  if (CPU_EQUAL(&allowed, &all) && CPU_COUNT(&near) > 0) sched_setaffinity(0, sizeof near, &near);
+  if (!CPU_EQUAL(&allowed, &all) || CPU_COUNT(&near) == 0) return;
+  DIR *threads = opendir("/proc/self/task"); /* BLAS has started its own already */
+  for (struct dirent *thread; threads && (thread = readdir(threads));)
+    sched_setaffinity((pid_t)strtol(thread->d_name, NULL, 10), sizeof near, &near);
+  if (threads) closedir(threads);
 }
 
 static void take_gpu(const Group *node, const GpuInfo *gpus, int count, RankInfo *info) {
@@ -142,6 +149,7 @@ static void take_cores(const Group *node, RankInfo *info) {
     if (CPU_ISSET(cpu, &cores)) share += 1.0 / sharers;
   }
   free(everyones);
+  share = fmin(share, processor_quota("") / node->size + 1e-6);
   info->cores = CPU_COUNT(&cores);
   info->node_cores = CPU_COUNT(&node_cores);
   info->threads = threads_asked_for() ? threads_asked_for() : (int)max64(1, (int64_t)share);

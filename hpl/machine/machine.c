@@ -3,7 +3,7 @@
 #include "gpu/telemetry.h"
 #include "hpl/comm/transport.h"
 #include "hpl/machine/binding.h"
-#include "hpl/machine/memory.h"
+#include "hpl/machine/limits.h"
 #include "hpl/report/say.h"
 
 #include <math.h>

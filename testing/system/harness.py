@@ -118,6 +118,21 @@ class Run:
         return f"{self.command}\n{self.out[-2500:]}\n{self.err[-2500:]}"
 
 
+def meddle(how=None, at=1, depth=61, log=None):
+    """The environment that preloads meddler.c, which explains these."""
+    env = {"LD_PRELOAD": BUILD / "meddler.so", "MEDDLE_AT": at, "MEDDLE_DEPTH": depth}
+    return {**env, **({"MEDDLE": how} if how else {}), **({"MEDDLE_LOG": log} if log else {})}
+
+
+def meddler_lines(run, log, kind):
+    lines = map(str.split, run.read(log).splitlines())
+    return [tuple(map(int, words[1:])) for words in lines if words[0] == kind]
+
+
+def built_with(feature):
+    return f"#define HAVE_{feature} 1" in (BUILD / "config.h").read_text()
+
+
 @functools.cache
 def has_gpu():
     return Run("-N", "1", "--dry-run", "--backend", "gpu", ranks=0).status == 0

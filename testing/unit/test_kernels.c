@@ -283,12 +283,68 @@ static void row_sums(void) {
                               .x = trial & 2 ? x.view[side].data : NULL,
                               .weights = trial & 4 ? weights.view[side].data : NULL,
                               .products = products.view[side].data,
-                              .magnitudes = magnitudes.view[side].data});
+                              .magnitudes = magnitudes.view[side].data,
+                              .part = (Part)(trial % 3)});
     CHECK(agree(products, 1e-11));
     CHECK(agree(magnitudes, 1e-11));
     release(a);
     release(x);
     release(weights);
+  }
+}
+
+static Pair no_findings(void) {
+  Pair findings = list_of(2);
+  *(Findings *)findings.twin.host = (Findings){UINT64_MAX, 0};
+  upload(&findings);
+  return findings;
+}
+
+/* Releases the findings. */
+static bool both_found(Pair findings, bool fault, uint64_t label) {
+  bool expected = ((Findings *)findings.twin.host)->first_fault == (fault ? label : UINT64_MAX);
+  return same_bits(findings) && expected;
+}
+
+static void balance(void) {
+  static const double errors[] = {0, 1e-10, 1e-6, NAN};
+  for (int trial = 0; trial < 16; trial++) {
+    int64_t count = random_between(1, 3000);
+    Pair v = pair_of(count, 4, false);
+    Pair findings = no_findings();
+    for (int64_t i = 0; i < count; i++) {
+      *view_at(v.view[0], i, 0) = *view_at(v.view[0], i, 1) + *view_at(v.view[0], i, 2);
+      *view_at(v.view[0], i, 3) += 1;
+    }
+    *view_at(v.view[0], random_between(0, count - 1), 0) += errors[trial % 4];
+    upload(&v);
+    for (int side = 0; side < 2; side++) {
+      View at = v.view[side];
+      gpu_balance(&(Balance){{at.data, view_at(at, 0, 1), view_at(at, 0, 2)},
+                             {view_at(at, 0, 3)},
+                             count,
+                             0x1p-27,
+                             77,
+                             (Findings *)findings.view[side].data});
+    }
+    CHECK(both_found(findings, trial % 4 >= 2, 77));
+    release(v);
+  }
+}
+
+static void seal(void) {
+  for (int trial = 0; trial < 16; trial++) {
+    int64_t cols = random_between(2, 5000);
+    Pair a = pair_of(random_between(1, 40), cols + 1, true);
+    Pair findings = no_findings();
+    for (int side = 0; side < 2; side++) {
+      View rows = view_cols(a.view[side], 0, cols);
+      gpu_seal(&(Seal){rows, 0, NULL});
+      if (trial % 2) gpu_copy(view_block(rows, 0, 0, 1, 1), view_block(rows, 0, 1, 1, 1));
+      gpu_seal(&(Seal){rows, 5, (Findings *)findings.view[side].data});
+    }
+    CHECK(both_found(findings, trial % 2, 5));
+    CHECK(same_bits(a));
   }
 }
 
@@ -299,6 +355,7 @@ int main(void) {
       GPU_TEST(factor_leaf),   GPU_TEST(factor_leaf_on_odd_columns),
       GPU_TEST(factor_step),   GPU_TEST(factor_step_on_odd_columns),
       GPU_TEST(small_trsm),    GPU_TEST(row_sums),
+      GPU_TEST(balance),       GPU_TEST(seal),
       GPU_TEST(invert_blocks),
   };
   return RUN_TESTS(tests);

@@ -1,10 +1,14 @@
-/* How much host memory can be taken before the kernel starts killing processes. */
-#ifndef HPL_MACHINE_MEMORY_H
-#define HPL_MACHINE_MEMORY_H
+/* What the system lets a process take: host memory, before the kernel starts killing processes, and
+ * processor time. */
+#ifndef HPL_MACHINE_LIMITS_H
+#define HPL_MACHINE_LIMITS_H
 
 /* The least of what the system has available and what each enclosing cgroup's limit leaves, in
  * bytes. `root` is put before /proc and /sys: empty, except in tests. */
 double host_memory_free(const char *root);
+
+/* How many processors' worth of time the cgroups allow, as with `docker --cpus`, or INFINITY. */
+double processor_quota(const char *root);
 
 /* What `ulimit -v` and `ulimit -d` leave this process, or INFINITY. */
 double address_space_free(void);

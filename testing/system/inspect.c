@@ -1,0 +1,102 @@
+/* Drives the solver from inside, for what xhpl cannot be asked to do.
+ *
+ *   inspect cpu|gpu P Q pivots     compares the pivots and U with LAPACK's
+ *   inspect cpu|gpu P Q VALUE      puts nan or inf into a panel, or makes a column of it 0
+ *
+ * Rank 0 prints what it found. */
+#include "hpl/comm/transport.h"
+#include "hpl/solve/algebra.h"
+#include "hpl/solve/solver.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The last panel is short. */
+enum { N = 101, NB = 16, PANELS = 7, SPOILED_ROW = 70, SPOILED_COLUMN = 37 };
+
+static void spoil(Solver *solver, double value) {
+  const Matrix *matrix = &solver->matrix;
+  if (axis_owner(matrix->cols, SPOILED_COLUMN) != matrix->cols.me) return;
+  View column = matrix_columns(matrix, axis_count(matrix->cols, SPOILED_COLUMN), 1);
+  if (value == 0)
+    set_zero(column);
+  else if (axis_owner(matrix->rows, SPOILED_ROW) == matrix->rows.me)
+    HPL_dcopy(1, &value, 1, view_at(column, axis_count(matrix->rows, SPOILED_ROW), 0), 1);
+}
+
+#if HAVE_DGETRF_
+void dgetrf_(const int *m, const int *n, double *a, const int *lda, int *pivots, int *info);
+
+/* Only a look-ahead as deep as the matrix leaves every panel's pivots in its slot. */
+static double count_differences(Solver *solver) {
+  static double rows[N * N];
+  static double lu[N * N];
+  int pivots[N];
+  int info;
+  Axis whole = {N, 1, 0};
+  View by_rows = view_of(rows, N, N, N, true);
+  gpu_generate(&(Generate){.to = by_rows, .n = N, .rows = whole, .cols = whole});
+  gpu_copy(view_of(lu, N, N, N, false), by_rows);
+  dgetrf_(&(int){N}, &(int){N}, lu, &(int){N}, pivots, &info);
+
+  double differences = info;
+  for (int k = 0; solver->depth == PANELS && k < N; k++) {
+    const int32_t *ours =
+        (int32_t *)fetch_vector(solver, (double *)solver->panels[k / NB].pivots, NB / 2);
+    differences += k - k % NB + ours[k % NB] != pivots[k] - 1;
+  }
+  const Matrix *matrix = &solver->matrix;
+  int64_t columns = axis_count(matrix->cols, N);
+  for (int64_t i = 0; i < matrix->height; i++) {
+    const double *row = fetch_vector(solver, view_at(matrix->resident, i, 0), columns);
+    int64_t global = axis_global(matrix->rows, i);
+    for (int64_t j = axis_count(matrix->cols, global); j < columns; j++)
+      differences += !(fabs(row[j] - lu[global + axis_global(matrix->cols, j) * N]) < 1e-10);
+  }
+  return differences;
+}
+#else
+static double count_differences(Solver *solver) { return solver ? NAN : 0; }
+#endif
+
+static void inspect(const Problem *problem, Grid *grid, const char *what) {
+  Solver *solver = solver_new(problem, grid);
+  bool compares = strcmp(what, "pivots") == 0;
+  solver_generate(solver);
+  if (!compares) spoil(solver, strtod(what, NULL));
+  solver_solve(solver);
+  double differences = compares ? count_differences(solver) : 0;
+  group_sum(grid->all, &differences, 1);
+  Check check = solver_check(solver, true);
+  if (grid->all->me == 0)
+    printf("differences=%g right=%d zero_pivot=%lld gpu=%d\n", differences,
+           check.residual<16, (long long)check.zero_pivot,
+                          hplgpu_route_count(HPLGPU_ROUTE_DEVICE).flops> 0);
+  solver_free(solver);
+}
+
+int main(int argc, char **argv) {
+  Group *world = world_start(&argc, &argv);
+  if (argc != 5) return 1;
+  Problem problem = {.n = N, .nb = NB, .nbmin = 4, .ndiv = 2, .align = 8};
+  problem.use_gpu = strcmp(argv[1], "gpu") == 0;
+  problem.placement = problem.use_gpu ? PLACE_DEVICE : PLACE_HOST;
+  problem.p = (int)strtol(argv[2], NULL, 10);
+  problem.q = (int)strtol(argv[3], NULL, 10);
+  gpu_keep_to_cpu(!problem.use_gpu);
+  if (problem.use_gpu && hplgpu_why_no_gpu()) return 4;
+  transport_open(world, problem.use_gpu, (TransportRequest){.wanted = TRANSPORT_STAGED});
+  Grid *grid = grid_new(world, problem.p, problem.q, false);
+  static const int depths[] = {0, 1, PANELS};
+  for (int i = 0; i < 3; i++) {
+    problem.depth = depths[i];
+    problem.rfact = problem.pfact = i;
+    inspect(&problem, grid, argv[4]);
+  }
+  grid_free(grid);
+  hplgpu_release();
+  world_stop(world);
+  return 0;
+}

@@ -1,0 +1,88 @@
+"""What `make install` leaves works by itself, for a program that knows only netlib's prototypes."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import BUILD, ENVIRONMENT, SOURCE, Case, Run, has_gpu, needs_gpu
+
+# c = a b with a and b of order N, all ones, on the host or in memory from the program's own CUDA.
+PROGRAM = r"""
+#include <stdio.h>
+#include <stdlib.h>
+void HPL_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int,
+               double, double *, int);
+void HPL_dcopy(int, const double *, int, double *, int);
+int cudaMalloc(void *, size_t), cudaMemcpy(void *, const void *, size_t, int);
+enum { N = 300, SIZE = N * N };
+int main(int argc, char **argv) {
+  static double ones[SIZE], c[SIZE];
+  double *a = ones, *product = c;
+  for (int i = 0; i < SIZE; i++) ones[i] = 1;
+#ifdef DEVICE
+  if (cudaMalloc(&a, sizeof c) || cudaMalloc(&product, sizeof c)) return 9;
+  HPL_dcopy(SIZE, ones, 1, a, 1);
+#endif
+  HPL_dgemm(102, 111, 111, N, N, N, 1, a, argc > 1 ? atoi(argv[1]) : N, a, N, 0, product, N);
+#ifdef DEVICE
+  if (cudaMemcpy(c, product, sizeof c, 4)) return 9;
+#endif
+  printf("%g %g\n", c[0], c[SIZE - 1]);
+}
+"""
+
+
+@unittest.skipUnless(shutil.which("pkg-config"), "no pkg-config")
+class Installed(Case):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.root = Path(folder.name)
+        self.env = {k: v for k, v in ENVIRONMENT.items() if k not in ("MAKEFLAGS", "MFLAGS")}
+        self.shell(f"make -s -C '{BUILD}' install DESTDIR='{self.root}'")
+        (pc,) = self.root.rglob("hplgpu.pc")
+        self.env.update(
+            PKG_CONFIG_PATH=str(pc.parent), PKG_CONFIG_SYSROOT_DIR=str(self.root),
+            LD_LIBRARY_PATH=os.pathsep.join([str(pc.parent.parent), os.environ.get("LD_LIBRARY_PATH", "")]),
+        )  # fmt: skip
+
+    def shell(self, command, status=0):
+        done = subprocess.run(command, shell=True, cwd=self.root, env=self.env, capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done.stdout + done.stderr
+
+    def compile(self, source, flags=""):
+        (self.root / "program.c").write_text(source)
+        self.shell(f"cc program.c -o program $(pkg-config --cflags --libs hplgpu) {flags}")
+
+    def test_a_program_needs_no_set_up_and_no_mpi(self):
+        self.compile(PROGRAM)
+        self.assertEqual(self.shell("./program"), "300 300\n")
+        self.assertEqual(self.shell("HPL_GPU_THRESHOLD=0 ./program"), "300 300\n")
+        self.assertNotIn("libmpi", self.shell("ldd ./program"))
+        self.assertIn("HPL_dgemm: LDA is 7, but must be at least 300", self.shell("./program 7", 1))
+        self.assertIn("HPL_GPU_THRESHOLD: expected", self.shell("HPL_GPU_THRESHOLD=x ./program", 1))
+
+    @needs_gpu
+    def test_a_program_with_device_memory_of_its_own(self):
+        libraries = re.search(r"^CUDA_LIBS = (.*)", (BUILD / "Makefile").read_text(), re.M)[1]
+        self.compile(PROGRAM, f"-DDEVICE {libraries} -ldl -lpthread -lrt")
+        self.assertEqual(self.shell("./program"), "300 300\n")
+
+    def test_the_manuals_example_builds_and_runs(self):
+        examples = re.findall(r"^\.EX\n(.*?)^\.EE", (SOURCE / "docs/hplgpu.3").read_text(), re.M | re.S)
+        source = next(text for text in examples if "main(" in text)
+        for escape, plain in ((r"\&", ""), (r"\-", "-"), (r"\(aq", "'"), (r"\e", "\\")):
+            source = source.replace(escape, plain)
+        self.compile(source, "-Wall -Werror")
+        self.assertRegex(self.shell("./program"), r"\d")
+
+    def test_xhpl_runs_its_installed_sample(self):
+        (program,) = self.root.rglob("bin/xhpl")
+        (sample,) = self.root.rglob("HPL.dat.sample")
+        run = Run(sample, "-N", 1500, program=program)
+        self.passes(run, 1, "device" if has_gpu() else "cpu")
