@@ -5,7 +5,8 @@ AM_CFLAGS = -std=c11 -fPIC -pthread $(WARNINGS)
 bin_PROGRAMS = xhpl
 noinst_LIBRARIES = libbackend.a libxhpl.a
 CLEANFILES =
-EXTRA_DIST = .clang-format gpu/hplgpu.map
+EXTRA_DIST = .clang-format .clang-tidy pyproject.toml gpu/hplgpu.map README.md \
+  setup/common.sh setup/run setup/test setup/xhpl.bash tools/xhpl-report
 
 # gpu/: the backend. What touches NVIDIA's own code is a library apart, so that the tests can link
 # their stand-in in its place.
@@ -14,15 +15,16 @@ libbackend_a_SOURCES = \
   gpu/arithmetic.h gpu/backend.h gpu/checks.h gpu/device.h gpu/internal.h gpu/link.h gpu/ops.h \
   gpu/probe.h gpu/telemetry.h gpu/view.h \
   gpu/blas.c gpu/error.c gpu/event.c gpu/halve.c gpu/host_blas.c gpu/memory.c gpu/ops.c \
-  gpu/check_twins.c gpu/parallel.c gpu/state.c gpu/twins.c
+  gpu/check_twins.c gpu/emulation/crt.h gpu/emulation/twins.c \
+  gpu/parallel.c gpu/state.c gpu/twins.c
 
 if CUDA
 libbackend_a_SOURCES += \
   gpu/cuda/staging.h gpu/cuda/vendor.h \
-  gpu/cuda/cublas.c gpu/cuda/device.c gpu/cuda/device_blas.c gpu/cuda/offload.c \
+  gpu/cuda/cublas.c gpu/cuda/device.c gpu/cuda/device_blas.c gpu/cuda/emulate.c gpu/cuda/offload.c \
   gpu/cuda/partition.c gpu/cuda/probe.c gpu/cuda/queue.c gpu/cuda/selftest.c gpu/cuda/staging.c
 noinst_LIBRARIES += libvendor.a
-libvendor_a_SOURCES = gpu/cuda/loader.c gpu/kernels/common.cuh gpu/kernels/launch.h $(KERNELS)
+libvendor_a_SOURCES = gpu/cuda/loader.c $(KERNEL_INCLUDES) $(KERNELS)
 VENDOR = libvendor.a
 else
 libbackend_a_SOURCES += gpu/nocuda.c
@@ -42,14 +44,17 @@ endif
 
 KERNELS = \
   gpu/kernels/generate.cu gpu/kernels/leaf.cu gpu/kernels/move.cu gpu/kernels/step.cu \
-  gpu/kernels/checks.cu gpu/kernels/sums.cu gpu/kernels/trsm.cu
+  gpu/kernels/checks.cu gpu/kernels/sums.cu gpu/kernels/trsm.cu \
+  gpu/kernels/multiply.cu gpu/kernels/residues.cu
+KERNEL_INCLUDES = \
+  gpu/kernels/common.cuh gpu/kernels/hopper.cuh gpu/kernels/launch.h
 
 # Without exceptions and guarded statics the objects need no C++ library, so $(CC) can link them.
 .cu.o:
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -I$(srcdir) -std=c++17 $(CUDA_GENCODE) $(NVCC_WARNINGS) \
 	  -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics $(NVCCFLAGS) -c -o $@ $<
 
-$(KERNELS:.cu=.o): gpu/arithmetic.h gpu/internal.h gpu/kernels/common.cuh gpu/kernels/launch.h \
+$(KERNELS:.cu=.o): gpu/arithmetic.h gpu/emulation/crt.h gpu/internal.h $(KERNEL_INCLUDES) \
   gpu/checks.h gpu/ops.h gpu/view.h
 
 BACKEND_LIBS = libbackend.a $(VENDOR) $(CUDA_LIBS) $(BLAS_LIBS)
@@ -103,6 +108,24 @@ libxhpl_a_SOURCES = \
 LDADD = libxhpl.a $(BACKEND_LIBS) $(HWLOC_LIBS)
 xhpl_SOURCES = hpl/main.c
 
-dist_doc_DATA = HPL.dat.sample
+if PYTHON_FOUND
+bin_SCRIPTS = tools/xhpl-report
+endif
+
+dist_man_MANS = docs/xhpl.1 docs/hplgpu.3
+dist_doc_DATA = HPL.dat.sample setup/slurm-example.sbatch \
+  docs/building.md docs/clusters.md docs/design.md docs/emulation.md docs/json.md \
+  docs/migrating.md docs/performance.md docs/report.png docs/scaling.md docs/tuning.md \
+  docs/usage.md docs/validation.md
+
+# bash-completion looks for a file with the command's name.
+completiondir = $(datadir)/bash-completion/completions
+
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(completiondir)"
+	$(INSTALL_DATA) $(srcdir)/setup/xhpl.bash "$(DESTDIR)$(completiondir)/xhpl"
+
+uninstall-local:
+	rm -f "$(DESTDIR)$(completiondir)/xhpl"
 
 include testing/tests.am

@@ -64,6 +64,9 @@ void gpu_copy_bytes(void *to, const void *from, size_t bytes);
 void gpu_offload_prepare(void);
 void gpu_offload_release(void);
 
+/* The workspace in which emulation is fastest, for a column-major result of up to m x n. */
+double gpu_emulation_bytes(int64_t m, int64_t n, int64_t k);
+
 /* Queues. Work on one queue runs in order; queues are ordered against each other by events only. */
 
 typedef enum {

@@ -5,13 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROUTES = HPLGPU_ROUTE_OFFLOAD + 1, NO_ROUTE = -1 };
+enum { ROUTES = HPLGPU_ROUTE_EMULATED + 1, NO_ROUTE = -1 };
 
 static struct hplgpu_count counts[ROUTES];
+static uint64_t declined;
 
 struct hplgpu_count hplgpu_route_count(enum hplgpu_route route) {
   backend_lock();
   struct hplgpu_count count = (unsigned)route < ROUTES ? counts[route] : (struct hplgpu_count){0};
+  backend_unlock();
+  return count;
+}
+
+uint64_t hplgpu_emulation_declined(void) {
+  backend_lock();
+  uint64_t count = declined;
   backend_unlock();
   return count;
 }
@@ -112,6 +120,21 @@ static void scale(const char *routine, View c, double beta) {
   leave_route(route);
 }
 
+/* Whether emulation takes a product shows only once it has seen the values, so its count is moved
+ * over from the device's afterwards. */
+static void gemm_on_device(const Gemm *op, double flops) {
+  bool wanted = emulation_wants(op);
+  if (wanted && emulated_gemm(op)) {
+    counts[HPLGPU_ROUTE_DEVICE].calls--;
+    counts[HPLGPU_ROUTE_DEVICE].flops -= flops;
+    counts[HPLGPU_ROUTE_EMULATED].calls++;
+    counts[HPLGPU_ROUTE_EMULATED].flops += flops;
+    return;
+  }
+  declined += wanted;
+  device_gemm(op);
+}
+
 void HPL_dgemm(enum HPL_ORDER order, enum HPL_TRANS transa, enum HPL_TRANS transb, int m, int n,
                int k, double alpha, const double *a, int lda, const double *b, int ldb, double beta,
                double *c, int ldc) {
@@ -133,9 +156,10 @@ void HPL_dgemm(enum HPL_ORDER order, enum HPL_TRANS transa, enum HPL_TRANS trans
     return;
 
   op = gemm_with_column_major_c(op);
-  int route = enter_route(me, (View[]){op.a, op.b}, 2, op.c, 2.0 * m * n * k);
+  double flops = 2.0 * m * n * k;
+  int route = enter_route(me, (View[]){op.a, op.b}, 2, op.c, flops);
   if (route == HPLGPU_ROUTE_CPU) host_gemm(&op);
-  if (route == HPLGPU_ROUTE_DEVICE) device_gemm(&op);
+  if (route == HPLGPU_ROUTE_DEVICE) gemm_on_device(&op, flops);
   if (route == HPLGPU_ROUTE_OFFLOAD) offload_gemm(&op);
   leave_route(route);
 }

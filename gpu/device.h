@@ -37,6 +37,13 @@ void device_gemm(const Gemm *op);
 void device_trsm(const Trsm *op);
 void device_dcopy(int n, const double *x, int incx, double *y, int incy);
 
+/* Takes a workspace of this size in place of the last; with none, emulation wants nothing. */
+void emulation_resize(size_t bytes);
+bool emulation_wants(const Gemm *op);
+/* False, with c untouched, if the result would be less accurate than DGEMM's or there is no room.
+ */
+bool emulated_gemm(const Gemm *op);
+
 /* Host operands, staged through the device; complete on return. */
 void offload_gemm(const Gemm *op);
 void offload_trsm(const Trsm *op);

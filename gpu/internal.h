@@ -4,6 +4,7 @@
 
 #include "gpu/backend.h"
 #include "gpu/checks.h"
+#include "gpu/emulation/crt.h"
 #include "gpu/ops.h"
 
 /* c = alpha a b + beta c. The front door hands it on with c column-major. */
@@ -78,5 +79,12 @@ void twin_balance(const Balance *op);
 void twin_seal(const Seal *op);
 /* A copy between host views of any storage order. */
 void host_copy(View to, View from);
+
+/* emulation/twins.c */
+Crt crt_constants(void);
+void twin_find_units(const FindUnits *op);
+void twin_take_residues(const TakeResidues *op);
+void twin_multiply_residues(const MultiplyResidues *op);
+void twin_rebuild(const Rebuild *op);
 
 #endif

@@ -40,6 +40,10 @@ double device_event_seconds(void *from, void *to) { return 0; }
 void device_gemm(const Gemm *op) {}
 void device_trsm(const Trsm *op) {}
 void device_dcopy(int n, const double *x, int incx, double *y, int incy) {}
+double gpu_emulation_bytes(int64_t m, int64_t n, int64_t k) { return 0; }
+void emulation_resize(size_t bytes) {}
+bool emulation_wants(const Gemm *op) { return false; }
+bool emulated_gemm(const Gemm *op) { return false; }
 void offload_gemm(const Gemm *op) {}
 void offload_trsm(const Trsm *op) {}
 void offload_dcopy(int n, const double *x, int incx, double *y, int incy) {}

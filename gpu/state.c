@@ -88,6 +88,17 @@ void hplgpu_set_memory_limit(size_t bytes) {
   backend_unlock();
 }
 
+void hplgpu_set_emulation(size_t workspace_bytes) {
+  backend_lock();
+  if (workspace_bytes > 0 && !gpu_present()) {
+    report_error(HPLGPU_ILLEGAL_ARGUMENT, "hplgpu_set_emulation: there is no GPU");
+  } else if (gpu == PRESENT) {
+    device_enter();
+    emulation_resize(workspace_bytes);
+  }
+  backend_unlock();
+}
+
 size_t offload_memory_limit(void) { return memory_limit; }
 
 GpuLibraries gpu_libraries(void) {

@@ -86,6 +86,7 @@ void device_close(void) {
   if (opened < 0) return;
   gpu_drain();
   gpu_offload_release();
+  emulation_resize(0);
   queues_close();
   opened = -1;
 }

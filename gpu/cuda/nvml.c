@@ -24,11 +24,22 @@ static struct {
   pthread_t thread;
   pthread_mutex_t lock;
   pthread_cond_t wake;
-  double start, start_joules, start_errors[2];
+  double start, start_joules, errors[2];
   double watts_sum;
   long readings, stride;
   Telemetry seen;
 } watch = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+
+/* Since the last call, so that none between two windows is lost. */
+static double new_errors(nvmlMemoryErrorType_t type) {
+  unsigned long long count;
+  if (nvml.nvmlDeviceGetTotalEccErrors(watch.device, type, NVML_VOLATILE_ECC, &count) !=
+      NVML_SUCCESS)
+    return NAN;
+  double before = watch.errors[type];
+  watch.errors[type] = (double)count;
+  return (double)count - before;
+}
 
 const char *telemetry_open(const char *uuid) {
   const char *why = NULL;
@@ -45,7 +56,10 @@ const char *telemetry_open(const char *uuid) {
   watch.started = status == NVML_SUCCESS;
   if (watch.started) status = nvml.nvmlDeviceGetHandleByUUID(uuid, &watch.device);
   watch.open = status == NVML_SUCCESS;
-  return watch.open ? NULL : nvml.nvmlErrorString(status);
+  if (!watch.open) return nvml.nvmlErrorString(status);
+  new_errors(NVML_MEMORY_ERROR_TYPE_CORRECTED);
+  new_errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+  return NULL;
 }
 
 void telemetry_close(void) {
@@ -70,13 +84,6 @@ static double joules_so_far(void) {
   unsigned long long milli;
   bool known = nvml.nvmlDeviceGetTotalEnergyConsumption(watch.device, &milli) == NVML_SUCCESS;
   return known ? (double)milli / 1000 : NAN;
-}
-
-static double errors_so_far(nvmlMemoryErrorType_t type) {
-  unsigned long long count;
-  bool known = nvml.nvmlDeviceGetTotalEccErrors(watch.device, type, NVML_VOLATILE_ECC, &count) ==
-               NVML_SUCCESS;
-  return known ? (double)count : NAN;
 }
 
 static void note_throttling(Telemetry *seen) {
@@ -138,8 +145,6 @@ void telemetry_start(void) {
   watch.watts_sum = 0;
   watch.readings = 0;
   watch.stride = 1;
-  watch.start_errors[0] = errors_so_far(NVML_MEMORY_ERROR_TYPE_CORRECTED);
-  watch.start_errors[1] = errors_so_far(NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
   watch.start_joules = joules_so_far();
   watch.start = gpu_clock();
   watch.running = true;
@@ -163,10 +168,8 @@ bool telemetry_stop(Telemetry *telemetry) {
   seen->joules = seconds >= SHORTEST_FOR_ENERGY ? joules : NAN;
   seen->mean_watts = seen->joules / seconds;
   seen->limit_watts = reading(nvml.nvmlDeviceGetEnforcedPowerLimit) / 1000;
-  seen->new_corrected_errors =
-      errors_so_far(NVML_MEMORY_ERROR_TYPE_CORRECTED) - watch.start_errors[0];
-  seen->new_uncorrected_errors =
-      errors_so_far(NVML_MEMORY_ERROR_TYPE_UNCORRECTED) - watch.start_errors[1];
+  seen->new_corrected_errors = new_errors(NVML_MEMORY_ERROR_TYPE_CORRECTED);
+  seen->new_uncorrected_errors = new_errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
   seen->pcie_width = reading(nvml.nvmlDeviceGetCurrPcieLinkWidth);
   seen->widest_pcie = reading(nvml.nvmlDeviceGetMaxPcieLinkWidth);
   *telemetry = *seen;

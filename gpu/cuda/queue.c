@@ -36,6 +36,7 @@ GpuQueue gpu_use(GpuQueue queue) {
   return before;
 }
 
+GpuQueue queue_in_use(void) { return current; }
 cudaStream_t queue_stream(void) { return queues.lane[current]->stream; }
 int queue_multiprocessors(void) { return queues.lane[current]->multiprocessors; }
 

@@ -103,6 +103,7 @@ int device_capability(void);
 /* queue.c */
 bool queues_open(int multiprocessors);
 void queues_close(void);
+GpuQueue queue_in_use(void);
 cudaStream_t queue_stream(void);
 cublasHandle_t queue_cublas(void);
 int queue_multiprocessors(void);

@@ -22,6 +22,11 @@ static int launch(Launch at, void (*kernel)(Parameters...), int64_t blocks, dim3
   return cudaGetLastError();
 }
 
+static __device__ __forceinline__ uint32_t pack_bytes(uint32_t a, uint32_t b, uint32_t c,
+                                                      uint32_t d) {
+  return __byte_perm(__byte_perm(a, b, 0x40), __byte_perm(c, d, 0x40), 0x5410);
+}
+
 // A row's claim to be the pivot. The larger magnitude wins, then the lower row.
 struct Claim {
   uint64_t magnitude;

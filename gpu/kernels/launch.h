@@ -3,6 +3,8 @@
 #ifndef GPU_KERNELS_LAUNCH_H
 #define GPU_KERNELS_LAUNCH_H
 
+#include <math.h> /* before extern "C", since C++ overloads it */
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -35,6 +37,13 @@ int launch_invert_blocks(Launch at, const InvertBlocks *op);
 int launch_row_sums(Launch at, const RowSums *op);
 int launch_balance(Launch at, const Balance *op);
 int launch_seal(Launch at, const Seal *op);
+
+int launch_find_units(Launch at, const FindUnits *op);
+int launch_take_residues(Launch at, const TakeResidues *op);
+int launch_rebuild(Launch at, const Rebuild *op);
+/* Whether the current GPU has the kernel below. It must be asked before that is launched. */
+bool can_multiply_residues(void);
+int launch_multiply_residues(Launch at, const MultiplyResidues *op);
 
 #ifdef __cplusplus
 }

@@ -207,9 +207,10 @@ struct Shape {
   void (*kernel)(FactorLeaf, Mailboxes *, unsigned);
 };
 
+// A tall leaf is narrower, so that it takes fewer multiprocessors from the update beside it.
 static const Shape SHAPES[] = {{32, 1, 32, factor_leaf<32, 1>},
                                {32, 2, 32, factor_leaf<32, 2>},
-                               {32, 3, MOST_BLOCKS, factor_leaf<32, 3>},
+                               {32, 3, 33, factor_leaf<32, 3>},
                                {16, 5, MOST_BLOCKS, factor_leaf<16, 5>},
                                {8, 10, MOST_BLOCKS, factor_leaf<8, 10>}};
 

@@ -129,7 +129,7 @@ static bool read_integer(Reader *reader, const Line *line, int index, int *value
   if (length == 0) return refuse_word(reader, line, index, length);
   char *end;
   long long number = strtoll(reader->at, &end, 10);
-  if (end > reader->at && strncmp(end, ".0 ", 3) == 0) end += 2;
+  if (end > reader->at && strncmp(end, ".0", 2) == 0 && ends_number(line, end + 2)) end += 2;
   if (end == reader->at || !ends_number(line, end)) return refuse_word(reader, line, index, length);
   if (is_group_of_digits(end)) return refuse_word(reader, line, index, length + 4);
 
@@ -218,12 +218,17 @@ static void blame_title(Reader reader) {
   enum { LONGEST_TITLE = 8 };
   char *error = reader.error;
   char ignored[MESSAGE_BYTES];
+  /* A line too many further down also reads well under a longer title, but leaves a device. */
+  bool has_device = reader.plan->output_device != TO_FILE;
   reader.error = ignored;
-  for (int lines = LONGEST_TITLE; lines >= 0; lines--) {
+  for (int lines = has_device ? TITLE_LINES : LONGEST_TITLE; lines >= 0; lines--) {
     if (lines == TITLE_LINES || !read_plan(reader, lines)) continue;
     reader.line = 1 + (lines < TITLE_LINES ? lines : TITLE_LINES);
     tell(&reader, error, "expected a title of 2 lines before the output file's name, found %d: %s",
-         lines, lines > TITLE_LINES ? "this title line is one too many" : "add a title line");
+         lines,
+         lines > TITLE_LINES
+             ? "this title line is one too many"
+             : "add a title line, or the name or device line if that is what is missing");
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 const char *const PLACEMENT_NAMES[] = {"auto", "device", "host", "split", NULL};
+const char *const MATH_NAMES[] = {"native", "emulated", NULL};
 static const char *const BACKEND_NAMES[] = {"auto", "gpu", "cpu", NULL};
 static const char *const PROGRESS_NAMES[] = {"auto", "on", "off", NULL};
 static const char *const EACH_NAMES[] = {"rank", "node", NULL};
@@ -31,14 +32,16 @@ static const Flag FLAGS[] = {
     FLAG("-i, --input", input, "read FILE, not ./HPL.dat", .type = &VALUE_FILE),
     FLAG("-N, --sizeN", orders, "orders, such as 20000,80% (of memory)", .type = &VALUE_ORDERS),
     FLAG("-NB, --NB, --sizeNB", nb, "block sizes", .type = &VALUE_LIST),
-    FLAG("-P", p, "rows of the process grid", .type = &VALUE_COUNT),
-    FLAG("-Q", q, "columns of the process grid", .type = &VALUE_COUNT),
+    FLAG("-P, --ranksP", p, "rows of the process grid", .type = &VALUE_COUNT),
+    FLAG("-Q, --ranksQ", q, "columns of the process grid", .type = &VALUE_COUNT),
     FLAG("--auto", automatic, "choose N, NB and the grid", SWITCH),
     FLAG("--dry-run", dry_run, "print the plan and its memory; solve nothing", SWITCH),
     HEADING("How to solve it"),
     FLAG("--backend", backend, "auto takes the CPU only where there is no GPU",
          .choices = BACKEND_NAMES, .variable = "HPL_BACKEND"),
     FLAG("--placement", placement, "where the matrix lives", .choices = PLACEMENT_NAMES),
+    FLAG("--math", math, "FP64 instructions, or FP64 products built from INT8",
+         .choices = MATH_NAMES),
     FLAG("--gpu-threshold", gpu_threshold, "smaller host calls stay on the CPU",
          .type = &VALUE_FLOPS, .variable = "HPL_GPU_THRESHOLD"),
     FLAG("--gpu-memory", gpu_memory, "the most device memory for a rank, such as 40G",
@@ -134,12 +137,15 @@ static bool take_argument(char **argv, int *next, Options *options, char *error)
 
 bool options_need_gpu(const Options *o) {
   return o->backend == BACKEND_GPU || o->placement == PLACE_DEVICE || o->placement == PLACE_SPLIT ||
-         o->compare || o->probe;
+         o->compare || o->probe || o->math == MATH_EMULATED;
 }
 
 static const char *contradiction(const Options *o) {
   if (o->backend == BACKEND_CPU && options_need_gpu(o))
-    return "--compare, --probe and --placement device or split need a GPU, but the backend is cpu";
+    return "--compare, --probe, --math emulated and --placement device or split need a GPU, but "
+           "the backend is cpu";
+  if (o->math == MATH_EMULATED && o->placement == PLACE_HOST)
+    return "--math emulated needs the matrix on the device, not --placement host";
   if (o->compare && (o->each != EACH_NONE || o->repeat || o->duration || o->min_gflops))
     return "--compare cannot be combined with --each, --repeat, --duration or --min-gflops";
   if (o->probe &&

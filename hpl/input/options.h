@@ -7,11 +7,12 @@
 #include <stdio.h>
 
 typedef enum { BACKEND_AUTO, BACKEND_GPU, BACKEND_CPU } Backend;
+typedef enum { MATH_NATIVE, MATH_EMULATED } Math;
 typedef enum { PROGRESS_AUTO, PROGRESS_ON, PROGRESS_OFF } Progress;
 typedef enum { EACH_NONE = -1, EACH_RANK, EACH_NODE } Each;
 
-/* Indexed by Placement. */
-extern const char *const PLACEMENT_NAMES[];
+/* Indexed by Placement, and by Math. */
+extern const char *const PLACEMENT_NAMES[], *const MATH_NAMES[];
 
 /* Orders, each given outright or as a share of memory. */
 typedef struct {
@@ -26,8 +27,8 @@ typedef struct {
   List nb;
   int p, q;
   bool automatic, dry_run, compare, help, version;
-  int backend, placement, transport, progress, each; /* the enums of those names */
-  double gpu_threshold;                              /* negative if not given */
+  int backend, math, placement, transport, progress, each; /* the enums of those names */
+  double gpu_threshold;                                    /* negative if not given */
   double gpu_memory, chunk, timeout;
   bool force_exchange;
   int repeat;

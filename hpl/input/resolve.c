@@ -47,6 +47,7 @@ Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, int g
   Problem problem = plan_problem(plan, grid, cursor);
   problem.use_gpu = use_gpu;
   problem.placement = use_gpu ? (Placement)options->placement : PLACE_HOST;
+  problem.emulated = options->math == MATH_EMULATED;
   problem.verify = options->verify;
   problem.force_exchange = options->force_exchange;
   if (plan->nb_is_chosen) problem.nb = suitable_block_size(&problem);

@@ -32,12 +32,14 @@ static bool fits_split(Problem *problem, Budget budget) {
 
 bool place_problem(Problem *problem, Budget budget) {
   Placement wish = problem->placement;
-  if (wish == PLACE_AUTO && (!problem->use_gpu || !gpu_pays(problem_flops(problem), 0)))
+  if (wish == PLACE_AUTO && !problem->emulated &&
+      (!problem->use_gpu || !gpu_pays(problem_flops(problem), 0)))
     wish = PLACE_HOST;
   if (wish == PLACE_SPLIT) return fits_split(problem, budget);
   if (wish != PLACE_AUTO) return fits_as(problem, wish, budget);
   return fits_as(problem, PLACE_DEVICE, budget) || fits_split(problem, budget) ||
-         fits_as(problem, PLACE_HOST, budget) || fits_split(problem, budget);
+         (!problem->emulated && fits_as(problem, PLACE_HOST, budget)) ||
+         fits_split(problem, budget);
 }
 
 int largest_order(Problem problem, Budget budget) {
@@ -73,6 +75,7 @@ int order_for_share(Problem problem, Budget budget, double share, bool choose_nb
 int suitable_block_size(const Problem *problem) {
   double side = problem->n / sqrt((double)problem->p * problem->q); /* of one rank's share */
   if (!problem->use_gpu) return side < 2000 ? 128 : side < 12000 ? 192 : 384;
+  if (problem->emulated) return side < 24000 ? 2048 : 4096;
   if (lives_on_host(problem)) return side < 12000 ? 1024 : 2048;
   if (problem->p * problem->q > 1) return side < 12000 ? 512 : 1024;
   return side < 12000 ? 512 : side < 24000 ? 1024 : 2048;
@@ -80,7 +83,7 @@ int suitable_block_size(const Problem *problem) {
 
 double block_size_loss(const Problem *problem) {
   /* A product of depth k runs at about k / (k + overhead) of the rate of a deep one. */
-  double overhead = problem->use_gpu ? 96 : 16;
+  double overhead = problem->emulated ? 600 : problem->use_gpu ? 96 : 16;
   double best = suitable_block_size(problem);
   double loss = 1 - problem->nb / (problem->nb + overhead) / (best / (best + overhead));
   return problem->n >= 8192 && loss >= 0.1 ? loss : 0;

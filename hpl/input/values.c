@@ -11,7 +11,7 @@
 
 static bool read_file(const char *text, void *field) {
   *(const char **)field = text;
-  return *text != '\0';
+  return *text != '\0' && strncmp(text, "--", 2) != 0; /* that is the next flag */
 }
 
 /* Returns where the digits end, or NULL. A leading zero is refused, since it is how 10,000 shows

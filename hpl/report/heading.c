@@ -88,10 +88,11 @@ static void warn_of_binding(const Machine *machine, const Options *options) {
 
 static void say_machine(const Machine *machine, const Plan *plan, const Options *options) {
   char threshold[32];
-  snprintf(threshold, sizeof threshold, plan->threshold == rint(plan->threshold) ? "%.1f" : "%g",
+  snprintf(threshold, sizeof threshold,
+           plan->threshold == rint(plan->threshold) && fabs(plan->threshold) < 1e6 ? "%.1f" : "%g",
            plan->threshold);
-  say("backend=%s math=native transport=%s eps=%e threshold=%s", machine->use_gpu ? "gpu" : "cpu",
-      TRANSPORT_NAMES[transport_kind()], 0x1p-53, threshold);
+  say("backend=%s math=%s transport=%s eps=%e threshold=%s", machine->use_gpu ? "gpu" : "cpu",
+      MATH_NAMES[options->math], TRANSPORT_NAMES[transport_kind()], 0x1p-53, threshold);
   for (int r = 0; r < machine->world->size; r++) say_rank(r, &machine->ranks[r]);
   GpuLibraries libraries = gpu_libraries();
   each_library(add_to_library_line);

@@ -11,12 +11,14 @@
 #include <string.h>
 
 static const char *const VERDICT_NAMES[] = {"passed", "failed", "unchecked", "skipped"};
-static const char *const ROUTE_NAMES[ROUTES] = {"cpu", "device", "offload"};
+static const char *const ROUTE_NAMES[ROUTES] = {"cpu", "device", "offload", "emulated"};
 static const char *const TRAFFIC_NAMES[TRAFFIC_KINDS] = {"panels", "rows", "pivots"};
 
 static struct {
   bool open, checked, solves;
   Tally tally;
+  void (*last_words)(void *context);
+  void *context;
 } run;
 
 static bool cannot_open(const char *name) {
@@ -27,26 +29,34 @@ static bool cannot_open(const char *name) {
 bool report_open(const Plan *plan, const Options *options) {
   if (options->json && !json_open(options->json)) return cannot_open(options->json);
   if (plan->output_device == TO_STANDARD_ERROR) log_redirect(stderr, "standard error");
-  /* A dry run must not empty the file that holds the last real run's results. */
-  if (plan->output_device == TO_FILE && !options->dry_run) {
+  /* A run that solves nothing must not empty the file that holds the last results. */
+  run.solves = !options->dry_run && !options->probe;
+  if (plan->output_device == TO_FILE && run.solves) {
     FILE *file = fopen(plan->output_file, "w");
     if (!file) return cannot_open(plan->output_file);
     log_redirect(file, plan->output_file);
   }
   run.checked = plan->threshold > 0;
-  run.solves = !options->dry_run && !options->probe;
   run.open = true;
   return true;
 }
 
 void report_advice(const Problem *problem) {
   static bool told_of_leaf;
+  static bool told_of_host;
   static bool told_of_block_size;
   if (problem->placement != PLACE_HOST && !told_of_leaf) {
     say("note: on the GPU a panel's leaves are kernels of up to 32 columns, which take the place "
         "of NBMIN and PFACT; RFACT and NDIV apply above them. Near the end, a wide block is "
         "factored in several steps");
     told_of_leaf = true;
+  }
+  if (problem->use_gpu && problem->placement == PLACE_HOST && !told_of_host &&
+      gpu_pays(problem_flops(problem), 0)) {
+    say("note: at n=%d the matrix lives on the host, and only large calls go to the GPU; that is "
+        "far slower than a matrix that the device has room for",
+        problem->n);
+    told_of_host = true;
   }
   double loss = block_size_loss(problem);
   if (loss > 0 && !told_of_block_size) {
@@ -67,6 +77,12 @@ static void say_work(const Result *result) {
       PLACEMENT_NAMES[result->problem.placement],
       gpu.flops > 0 ? 100 * gpu.flops / (gpu.flops + cpu->flops) : 0, gpu.calls, gpu.flops / 1e9,
       cpu->calls, cpu->flops / 1e9);
+  if (result->problem.emulated)
+    say("math=emulated emulated_flops=%.1f%% declined=%.0f; not a figure for TOP500, which asks "
+        "for "
+        "double-precision operations",
+        gpu.flops > 0 ? 100 * result->routes[HPLGPU_ROUTE_EMULATED].flops / gpu.flops : 0,
+        result->declined);
   char phases[512];
   int used = 0;
   for (int phase = 0; phase < PHASES; phase++)
@@ -98,6 +114,7 @@ static void json_work(const Result *result) {
     json_pair(ROUTE_NAMES[route], "calls", result->routes[route].calls, "flops",
               result->routes[route].flops);
   json_end();
+  json_number("emulation_declined", result->declined);
   json_begin_object("phases");
   for (int phase = 0; phase < PHASES; phase++)
     json_number(PHASE_NAMES[phase], result->timing.phases[phase]);
@@ -122,7 +139,7 @@ static void json_test(const Result *result) {
   json_text("placement", PLACEMENT_NAMES[problem->placement]);
   json_text("transport",
             TRANSPORT_NAMES[problem->placement == PLACE_HOST ? TRANSPORT_MPI : transport_kind()]);
-  json_text("math", "native");
+  json_text("math", MATH_NAMES[problem->emulated]);
   json_number("round", result->round);
   json_number("seconds", result->timing.seconds);
   json_number("gflops", result->gflops);
@@ -155,13 +172,13 @@ static void explain(const Result *result) {
   complain("%s", text);
 }
 
-void report_test(const Result *result) {
+void report_test(const Result *result, Verdict overall) {
   Tally *tally = &run.tally;
   output_lock();
-  tally->passed += result->verdict == VERDICT_PASSED;
-  tally->failed += result->verdict == VERDICT_FAILED;
-  tally->unchecked += result->verdict == VERDICT_UNCHECKED;
-  tally->skipped += result->verdict == VERDICT_SKIPPED;
+  tally->passed += overall == VERDICT_PASSED;
+  tally->failed += overall == VERDICT_FAILED;
+  tally->unchecked += overall == VERDICT_UNCHECKED;
+  tally->skipped += overall == VERDICT_SKIPPED;
   if (result->verdict != VERDICT_SKIPPED && !result->device_failed) {
     classic_result(result);
     say_work(result);
@@ -175,11 +192,19 @@ void report_test_end(void) {
   output_unlock();
 }
 
+void report_before_summary(void (*last_words)(void *), void *context) {
+  output_lock();
+  run.last_words = last_words;
+  run.context = context;
+  output_unlock();
+}
+
 void report_summary(int status) {
   const Tally *tally = &run.tally;
   output_lock();
   if (run.open) {
     run.open = false;
+    if (run.last_words) run.last_words(run.context);
     if (run.solves) classic_summary(tally, run.checked);
     json_begin_record("summary");
     json_number("tests",

@@ -17,8 +17,12 @@ void report_advice(const Problem *problem);
 
 /* Counts the test and writes its result block. Its JSON record is left open for more keys, until
  * report_test_end. */
-void report_test(const Result *result);
+/* `overall` is what it counts as: worse than the result's own if another group has none. */
+void report_test(const Result *result, Verdict overall);
 void report_test_end(void);
+
+/* What to report first if the run is cut short now; NULL for nothing. */
+void report_before_summary(void (*last_words)(void *context), void *context);
 
 /* Writes the summary of what has been counted, once, if this rank has started a log. Any thread may
  * call it. */

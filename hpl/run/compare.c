@@ -14,7 +14,7 @@
 static const double AGREEMENT = 1e-6;
 
 /* Keeps the solution in x, if there is one. */
-static Result solve_once(const Stage *stage, const Problem *problem, double **x) {
+static Result solve_once(const Stage *stage, const Problem *problem, double **x, Status *status) {
   if (!stage->grid) {
     free(gather_results(stage, &(Result){0}));
     return (Result){0};
@@ -29,7 +29,8 @@ static Result solve_once(const Stage *stage, const Problem *problem, double **x)
   trial_close(&trial);
   gpu_keep_to_cpu(false);
   Result *results = gather_results(stage, &result);
-  if (results) report_round(stage, results, results);
+  if (results) *status = status_of_both(*status, report_round(stage, results, results));
+  *status = status_of_both(*status, status_of_result(&result));
   free(results);
   return result;
 }
@@ -63,19 +64,17 @@ Decision run_comparison(const Stage *stage, const Problem *problem) {
   /* Too small to pay or not, the user asked to see the GPU. */
   if (on_gpu.placement == PLACE_AUTO && !gpu_pays(problem_flops(problem), 0))
     on_gpu.placement = PLACE_DEVICE;
-  on_cpu.use_gpu = false;
+  on_cpu.use_gpu = on_cpu.emulated = false;
   on_cpu.placement = PLACE_HOST;
   if (stage->plan->nb_is_chosen) on_cpu.nb = suitable_block_size(&on_cpu);
 
   double *x = NULL;
   double *y = NULL;
-  Result gpu = solve_once(stage, &on_gpu, &x);
-  decision.status = status_of_result(&gpu);
+  Result gpu = solve_once(stage, &on_gpu, &x, &decision.status);
   decision.stop = gpu.device_failed;
   decision = follow_rank_0(stage, decision);
   if (!decision.stop) {
-    Result cpu = solve_once(stage, &on_cpu, &y);
-    decision.status = status_of_both(decision.status, status_of_result(&cpu));
+    Result cpu = solve_once(stage, &on_cpu, &y, &decision.status);
     if (x && y && stage->machine->world->me == 0) report_comparison(&gpu, &cpu, x, y);
   }
   free(x);

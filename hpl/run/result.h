@@ -9,7 +9,7 @@
 
 typedef enum { VERDICT_PASSED, VERDICT_FAILED, VERDICT_UNCHECKED, VERDICT_SKIPPED } Verdict;
 
-enum { ROUTES = HPLGPU_ROUTE_OFFLOAD + 1 };
+enum { ROUTES = HPLGPU_ROUTE_EMULATED + 1 };
 
 typedef struct {
   double calls, flops;
@@ -26,6 +26,7 @@ typedef struct {
   Timing timing;
   Check check;
   RouteUse routes[ROUTES]; /* of all ranks together */
+  double declined;         /* products that emulation passed on to FP64 */
   uint64_t fingerprint;    /* of the solution's bits */
   bool differs;            /* from the first round's solution */
   bool watched;            /* this rank has its GPU's telemetry */

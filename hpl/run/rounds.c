@@ -16,13 +16,19 @@ Result *gather_results(const Stage *stage, const Result *mine) {
   return results;
 }
 
-void report_round(const Stage *stage, const Result *results, const Result *shown) {
+Status report_round(const Stage *stage, const Result *results, const Result *shown) {
+  Verdict overall = shown->verdict;
+  for (int rank = 0; rank < stage->machine->world->size; rank++)
+    if (results[rank].round > 0 && overall != VERDICT_FAILED &&
+        (results[rank].verdict == VERDICT_FAILED || results[rank].verdict == VERDICT_SKIPPED))
+      overall = results[rank].verdict;
   output_lock();
-  report_test(shown);
-  report_health(stage->machine, results);
+  report_test(shown, overall);
+  Status health = report_health(stage->machine, results);
   report_test_end();
   report_faults(stage->machine, results);
   output_unlock();
+  return health;
 }
 
 static bool repeats(const Options *options) { return options->repeat > 1 || options->duration > 0; }
@@ -33,12 +39,20 @@ static bool wants_more(const Books *books) {
          (options->duration == 0 || gpu_clock() - books->started < options->duration);
 }
 
+static Status conclude(const Books *books) {
+  const Options *options = books->stage->options;
+  if (repeats(options)) report_rounds(books);
+  return options->each != EACH_NONE || options->min_gflops > 0 ? report_screen(books) : STATUS_OK;
+}
+
+/* An interrupted burn-in still gives its verdicts on the rounds that it has finished. */
+static void conclude_early(void *books) { conclude(books); }
+
 static Decision judge_round(Books *books, const Result *results) {
   const Options *options = books->stage->options;
   const Result *shown = books_enter(books, results);
-  report_round(books->stage, results, shown);
-  Decision decision = {0};
-  bool any_failed = false;
+  Decision decision = {.status = report_round(books->stage, results, shown)};
+  bool any_failed = decision.status != STATUS_OK;
   for (int g = 0; g < books->groups; g++) {
     int leader = books->standings[g].leader;
     const Result *result = &results[leader];
@@ -51,11 +65,9 @@ static Decision judge_round(Books *books, const Result *results) {
   /* The log shows a dead group only when no other is left. */
   decision.stop = shown->device_failed || (any_failed && repeats(options) && !options->keep_going);
   decision.again = !decision.stop && shown->verdict != VERDICT_SKIPPED && wants_more(books);
-  if (decision.again || (shown->verdict == VERDICT_SKIPPED && !any_failed)) return decision;
-
-  if (repeats(options)) report_rounds(books, &shown->problem);
-  if (options->each != EACH_NONE || options->min_gflops > 0)
-    decision.status = status_of_both(decision.status, report_screen(books, &shown->problem));
+  report_before_summary(decision.again ? conclude_early : NULL, books);
+  if (!decision.again && (shown->verdict != VERDICT_SKIPPED || any_failed))
+    decision.status = status_of_both(decision.status, conclude(books));
   return decision;
 }
 
@@ -70,7 +82,10 @@ Decision run_rounds(const Stage *stage, const Problem *problem) {
   do {
     Result mine = stage->grid ? trial_solve(&trial) : (Result){0};
     Result *results = gather_results(stage, &mine);
-    decision = follow_rank_0(stage, judges ? judge_round(&books, results) : decision);
+    output_lock(); /* the monitor's thread may read the books */
+    if (judges) decision = judge_round(&books, results);
+    output_unlock();
+    decision = follow_rank_0(stage, decision);
     status = status_of_both(status, decision.status);
     free(results);
   } while (decision.again);

@@ -29,9 +29,10 @@ Decision run_comparison(const Stage *stage, const Problem *problem);
 /* Hands rank 0's decision round; a rank that had no part in the test sleeps until it comes. */
 Decision follow_rank_0(const Stage *stage, Decision decision);
 
-/* Rank 0 gets a new array of every rank's result, and reports it with the one to be shown. */
+/* Rank 0 gets a new array of every rank's result, and reports it with the one to be shown. The
+ * status is that of the GPUs' health. */
 Result *gather_results(const Stage *stage, const Result *mine);
-void report_round(const Stage *stage, const Result *results, const Result *shown);
+Status report_round(const Stage *stage, const Result *results, const Result *shown);
 
 Status status_of_result(const Result *result);
 

@@ -110,7 +110,9 @@ void trial_open(Trial *trial, const Problem *wished, Grid *grid, Budget budget) 
   }
 }
 
-static void count_routes(RouteUse *routes, double sign) {
+static void count_routes(Result *result, double sign) {
+  RouteUse *routes = result->routes;
+  result->declined += sign * (double)hplgpu_emulation_declined();
   for (int route = 0; route < ROUTES; route++) {
     struct hplgpu_count count = hplgpu_route_count((enum hplgpu_route)route);
     routes[route].calls += sign * (double)count.calls;
@@ -163,7 +165,7 @@ Result trial_solve(Trial *trial) {
   if (!trial->solver) return result;
 
   solver_generate(trial->solver);
-  count_routes(result.routes, -1);
+  count_routes(&result, -1);
   group_barrier(trial->grid->all);
   if (problem->use_gpu) telemetry_start();
   clock_gettime(CLOCK_REALTIME, &result.start);
@@ -172,8 +174,9 @@ Result trial_solve(Trial *trial) {
   activity_solve(0);
   clock_gettime(CLOCK_REALTIME, &result.end);
   result.watched = telemetry_stop(&result.telemetry);
-  count_routes(result.routes, 1);
+  count_routes(&result, 1);
   group_sum(trial->grid->all, (double *)result.routes, 2L * ROUTES);
+  group_sum(trial->grid->all, &result.declined, 1);
   result.gflops = problem_flops(problem) / result.timing.seconds / 1e9;
 
   result.check = solver_check(trial->solver, problem->threshold > 0);

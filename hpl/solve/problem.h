@@ -20,6 +20,7 @@ typedef struct {
   bool use_gpu;
   Placement placement;
   int64_t slab_blocks; /* with PLACE_SPLIT: the local block columns that the device holds at once */
+  bool emulated;       /* large products are built from INT8 ones */
   bool verify;         /* check every step */
   bool force_exchange; /* take the path of P > 1 also when P is 1 */
 } Problem;

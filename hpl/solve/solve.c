@@ -22,6 +22,10 @@ void solver_generate(Solver *solver) {
   activity_phase("generation");
   gpu_use(GPU_QUEUE_BULK);
   matrix_generate(&solver->matrix);
+  /* cuBLAS loads a kernel when a shape first needs it, and a small warm-up has no tall columns.
+   * This only reads the matrix. */
+  if (solver->on_device && solver->matrix.slabs == 1 && !solver->rehearsed) back_substitute(solver);
+  solver->rehearsed = true;
   verify_reset(solver);
   wait_for_queue(solver);
   activity_step();

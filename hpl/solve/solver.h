@@ -95,7 +95,7 @@ struct Solver {
   Verifier verifier;
 
   void *arenas[ARENAS];
-  bool unpinned;
+  bool unpinned, rehearsed;
   Stopwatch watch;
   Traffic pivot_traffic;
 };

@@ -184,6 +184,12 @@ static GpuSpace space_of_arena(const Solver *solver, int kind) {
   return kind == ARENA_WORK ? GPU_DEVICE : kind == ARENA_PINNED ? GPU_PINNED : GPU_HOST;
 }
 
+static double emulation_bytes(const Solver *solver) {
+  if (!solver->problem.emulated) return 0;
+  return gpu_emulation_bytes(min64(solver->section_width, solver->matrix.slab_width),
+                             max64(solver->matrix.height, solver->nb), solver->nb);
+}
+
 Needs solver_needs(const Problem *problem) {
   Solver solver = {0};
   Layout layout = {0};
@@ -193,6 +199,7 @@ Needs solver_needs(const Problem *problem) {
   for (int kind = 0; kind < ARENAS; kind++)
     *(space_of_arena(&solver, kind) == GPU_DEVICE ? &needs.device : &needs.host) +=
         layout.arenas[kind].used;
+  needs.device += emulation_bytes(&solver);
   return needs;
 }
 
@@ -255,6 +262,7 @@ Solver *solver_new(const Problem *problem, Grid *grid) {
   }
   set_handles(solver, true);
   prepare_sharing(solver);
+  hplgpu_set_emulation((size_t)emulation_bytes(solver));
   if (offloads(solver) && gpu_pays(problem_flops(problem), 0)) {
     gpu_offload_prepare();
     gpu_pin(solver->arenas[ARENA_WORK]);
@@ -266,6 +274,7 @@ void solver_free(Solver *solver) {
   if (!solver) return;
   set_handles(solver, false);
   stopwatch_free(&solver->watch);
+  hplgpu_set_emulation(0);
   if (offloads(solver)) gpu_offload_release();
   for (int kind = 0; kind < ARENAS; kind++) gpu_free(solver->arenas[kind]);
   free(solver->panels);

@@ -118,7 +118,8 @@ static void report_gpu(const Machine *machine, const Result *results, int rank) 
   json_end();
 }
 
-void report_health(const Machine *machine, const Result *results) {
+Status report_health(const Machine *machine, const Result *results) {
+  Status status = STATUS_OK;
   static bool explained;
   json_begin_array("gpus");
   for (int rank = 0; rank < machine->world->size; rank++) {
@@ -128,6 +129,8 @@ void report_health(const Machine *machine, const Result *results) {
       explained = true;
     }
     report_gpu(machine, results, rank);
+    if (results[rank].telemetry.new_uncorrected_errors > 0) status = STATUS_DEVICE;
   }
   json_end();
+  return status;
 }

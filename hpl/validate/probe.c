@@ -82,9 +82,9 @@ static Status report_gemms(int rank, const RankInfo *info, const Probe *probe) {
   for (int kind = 0; kind < PROBE_GEMMS; kind++) {
     const ProbeRate *rate = &probe->gemms[kind];
     if (isnan(rate->operations_per_second)) continue;
-    say("probe rank=%d host=%s pci=%s gemm=%s teraops=%.4g error=%.1e verdict=%s", rank, info->host,
-        info->gpu.pci, GEMM_NAMES[kind], rate->operations_per_second / 1e12, rate->error,
-        rate->right ? "ok" : "wrong");
+    say("probe %s gemm=%s teraops=%.4g error=%.1e verdict=%s", rank_text(rank, info),
+        GEMM_NAMES[kind], rate->operations_per_second / 1e12, rate->error,
+        rate->right ? "ok" : "failed");
     json_begin_object(GEMM_NAMES[kind]);
     json_number("teraops", rate->operations_per_second / 1e12);
     json_number("error", rate->error);
@@ -100,8 +100,8 @@ static void report_links(int rank, const RankInfo *info, const Probe *probe) {
   json_begin_object("gigabytes_per_second");
   for (int link = 0; link < LINKS; link++) {
     if (isnan(probe->links[link])) continue;
-    say("probe rank=%d host=%s pci=%s link=%s gigabytes_per_second=%.4g", rank, info->host,
-        info->gpu.pci, LINK_NAMES[link], probe->links[link] / 1e9);
+    say("probe %s link=%s gigabytes_per_second=%.4g", rank_text(rank, info), LINK_NAMES[link],
+        probe->links[link] / 1e9);
     json_number(LINK_NAMES[link], probe->links[link] / 1e9);
   }
   json_end();

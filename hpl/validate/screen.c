@@ -27,6 +27,7 @@ void books_close(Books *books) {
 
 static void enter(Standing *standing, const Result *result) {
   standing->failed |= result->verdict == VERDICT_FAILED;
+  if (!standing->reason[0]) memcpy(standing->reason, result->reason, sizeof standing->reason);
   if (result->verdict == VERDICT_FAILED || result->verdict == VERDICT_SKIPPED) return;
   standing->rates = reallocate(standing->rates, (size_t)standing->count + 1, sizeof(double));
   standing->rates[standing->count++] = result->gflops;
@@ -49,6 +50,7 @@ const Result *books_enter(Books *books, const Result *results) {
     books->identical &= !result->differs;
   }
   enter(&books->shown, shown);
+  books->problem = shown->problem;
   books->rounds++;
   if (isfinite(shown->timing.seconds)) books->solving += shown->timing.seconds;
   return shown;
@@ -84,37 +86,40 @@ static double median_of_groups(const Books *books) {
   return median;
 }
 
-static bool is_member(const Books *books, const Problem *problem, int leader, int rank) {
+static bool is_member(const Books *books, int leader, int rank) {
   const RankInfo *info = &books->stage->machine->ranks[rank];
-  return info->team == leader && info->team_rank < problem->p * problem->q;
+  return info->team == leader && info->team_rank < books->problem.p * books->problem.q;
 }
 
 /* A line for each rank of the group, so that every card is named. */
-static void list_group(const Books *books, const Problem *problem, const Standing *standing,
-                       double median, const char *verdict) {
+static void list_group(const Books *books, const Standing *standing, double median,
+                       const char *verdict) {
   const Machine *machine = books->stage->machine;
   double rate = rate_of(standing);
+  char figures[64] = "";
+  if (standing->count > 0)
+    snprintf(figures, sizeof figures, " gflops=%.5g of_median=%.3f", rate, rate / median);
   json_begin_object(NULL);
   json_begin_array("ranks");
   for (int rank = standing->leader; rank < machine->world->size; rank++) {
-    if (!is_member(books, problem, standing->leader, rank)) continue;
+    if (!is_member(books, standing->leader, rank)) continue;
     json_number(NULL, rank);
-    say("screen verdict=%s %s gflops=%.5g of_median=%.3f", verdict,
-        rank_text(rank, &machine->ranks[rank]), rate, rate / median);
+    say("screen verdict=%s %s%s", verdict, rank_text(rank, &machine->ranks[rank]), figures);
   }
   json_end();
   json_text("host", machine->ranks[standing->leader].host);
   json_begin_array("gpus");
   for (int rank = standing->leader; rank < machine->world->size; rank++)
-    if (is_member(books, problem, standing->leader, rank) && machine->ranks[rank].gpu.name[0])
+    if (is_member(books, standing->leader, rank) && machine->ranks[rank].gpu.name[0])
       json_gpu(NULL, &machine->ranks[rank].gpu);
   json_end();
   json_number("gflops", rate);
   json_text("verdict", verdict);
+  json_text("reason", standing->reason[0] ? standing->reason : NULL);
   json_end();
 }
 
-Status report_screen(const Books *books, const Problem *problem) {
+Status report_screen(const Books *books) {
   const Options *options = books->stage->options;
   double median = median_of_groups(books);
   double bar = fmax(options->min_gflops,
@@ -122,8 +127,8 @@ Status report_screen(const Books *books, const Problem *problem) {
   int slow = 0;
   int failed = 0;
   json_begin_record("screen");
-  json_number("n", problem->n);
-  json_number("nb", problem->nb);
+  json_number("n", books->problem.n);
+  json_number("nb", books->problem.nb);
   json_number("rounds", books->rounds);
   json_number("median_gflops", median);
   json_number("bar_gflops", bar);
@@ -133,7 +138,7 @@ Status report_screen(const Books *books, const Problem *problem) {
     bool is_slow = !has_failed && rate_of(at) < bar;
     failed += has_failed;
     slow += is_slow;
-    list_group(books, problem, at, median, has_failed ? "failed" : is_slow ? "slow" : "ok");
+    list_group(books, at, median, has_failed ? "failed" : is_slow ? "slow" : "ok");
   }
   json_end();
   say("screen groups=%d ok=%d slow=%d failed=%d median_gflops=%.5g bar_gflops=%.5g", books->groups,
@@ -142,23 +147,24 @@ Status report_screen(const Books *books, const Problem *problem) {
   return slow ? STATUS_TOO_SLOW : STATUS_OK;
 }
 
-void report_rounds(const Books *books, const Problem *problem) {
+void report_rounds(const Books *books) {
   const double *rates = books->shown.rates;
   int count = books->shown.count;
   /* From the first quarter of the rounds to the last. */
   int quarter = (count + 3) / 4;
   double drift =
-      count < 2
+      count == 0
           ? NAN
           : quantile(rates + count - quarter, quarter, 0.5) / quantile(rates, quarter, 0.5) - 1;
   double busy = books->solving / (gpu_clock() - books->started);
-  say("rounds=%d min_gflops=%.5g median_gflops=%.5g max_gflops=%.5g drift=%+.2f%% identical=%s "
-      "solving=%.1f%%",
-      books->rounds, quantile(rates, count, 0), quantile(rates, count, 0.5),
-      quantile(rates, count, 1), 100 * drift, books->identical ? "yes" : "no", 100 * busy);
+  if (count > 0)
+    say("rounds=%d min_gflops=%.5g median_gflops=%.5g max_gflops=%.5g drift=%+.2f%% identical=%s "
+        "solving=%.1f%%",
+        books->rounds, quantile(rates, count, 0), quantile(rates, count, 0.5),
+        quantile(rates, count, 1), 100 * drift, books->identical ? "yes" : "no", 100 * busy);
   json_begin_record("rounds");
-  json_number("n", problem->n);
-  json_number("nb", problem->nb);
+  json_number("n", books->problem.n);
+  json_number("nb", books->problem.nb);
   json_number("rounds", books->rounds);
   json_number("min_gflops", quantile(rates, count, 0));
   json_number("median_gflops", quantile(rates, count, 0.5));

@@ -69,6 +69,8 @@ for arch in $(echo "${with_cuda_arch:-60 70 75 80 90 100}" | sed 's/sm_//g; s/,/
   AS_IF([test -n "$with_cuda_arch" || "$NVCC" --list-gpu-code | grep -qx "sm_$arch"], [
     cuda_targets="${cuda_targets:+$cuda_targets }sm_$arch"
     cuda_newest=$arch
+    dnl 90a is 90 with the tensor core instructions that only Hopper has.
+    AS_IF([test "$arch" = 90], [arch=90a])
     CUDA_GENCODE="$CUDA_GENCODE -gencode arch=compute_$arch,code=sm_$arch"])
 done
 CUDA_GENCODE="$CUDA_GENCODE -gencode arch=compute_$cuda_newest,code=compute_$cuda_newest"

@@ -69,7 +69,7 @@ def tera(gflops: float) -> str:
 
 @cache
 def dgemm_rate() -> float:
-    return peers("dgemm")["dgemm"]
+    return peers("dgemm", 1)["dgemm"]
 
 
 @cache
@@ -104,12 +104,18 @@ def native() -> None:
     title = f"Native FP64. Sustained cuBLAS DGEMM: {tera(dgemm_rate())} TFLOP/s."
     orders = orders_up_to([8192, 16384, 32768, 65536, 98304])
     solves = [solve_row(n) for n in orders]
+    seconds = float(str(solves[-1][1][2]))
+    held = peers("dgemm", seconds)["dgemm"]
     getrf = peers("getrf", *orders)
     rows = [
         [*row, tera(getrf[f"getrf-{n}"]), f"{rate / getrf[f'getrf-{n}']:.2f}"]
         for n, (rate, row) in zip(orders, solves)
     ]
     table(title, [*SOLVE_HEADER, "cuSOLVER", "times cuSOLVER"], rows)
+    print(
+        f"\nHeld for as long as the last solve, DGEMM gives {tera(held)} TFLOP/s; "
+        f"that solve reaches {solves[-1][0] / held:.3f} of it."
+    )
 
 
 def emulated() -> None:

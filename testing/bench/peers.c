@@ -1,6 +1,6 @@
 /* NVIDIA's own routines, timed for `make bench`. Each command prints lines of "NAME GFLOPS".
  *
- *   peers dgemm        cuBLAS's best sustained DGEMM rate
+ *   peers dgemm TIME   cuBLAS's best DGEMM rate, sustained for that many seconds
  *   peers getrf N...   cuSOLVER's LU and solve of HPL's matrix, at HPL's flop count
  *   peers offload N    HPL_dgemm and cuBLASXt on pageable host operands
  *   peers crossover    HPL_dgemm on host operands, on the CPU and offloaded, at growing orders */
@@ -41,7 +41,7 @@ static double *device_matrix(int64_t rows, int64_t cols) {
 }
 
 /* At the power cap the clock takes a moment to settle, so a second of the load goes untimed. */
-static void dgemm(void) {
+static void dgemm(double seconds) {
   const int n = 32768;
   const double alpha = -1;
   const double beta = 1;
@@ -50,11 +50,11 @@ static void dgemm(void) {
   double *a = device_matrix(n, 2L * 4096);
   double *c = device_matrix(n, n);
   double best = 0;
-  for (int k = 2048; k <= 4096; k *= 2) {
+  for (int k = 2048; k <= (seconds > 1 ? 2048 : 4096); k *= 2) {
     int calls = 0;
     double start = 0;
     for (int timed = 0; timed < 2; timed++)
-      for (calls = 0, start = idle_clock(); idle_clock() - start < 1; calls++)
+      for (calls = 0, start = idle_clock(); idle_clock() - start < (timed ? seconds : 1); calls++)
         MUST(cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_T, n, n, k, &alpha, a, n, a + 4096L * n, n,
                          &beta, c, n));
     best = fmax(best, 2e-9 * n * n * k * calls / (idle_clock() - start));
@@ -153,8 +153,8 @@ static void crossover(void) {
 int main(int argc, char **argv) {
   const char *command = argc > 1 ? argv[1] : "";
   MUST(hplgpu_why_no_gpu() != NULL);
-  if (strcmp(command, "dgemm") == 0)
-    dgemm();
+  if (strcmp(command, "dgemm") == 0 && argc == 3)
+    dgemm(strtod(argv[2], NULL));
   else if (strcmp(command, "getrf") == 0)
     getrf(argv + 2);
   else if (strcmp(command, "offload") == 0 && argc == 3)

@@ -111,3 +111,48 @@ int launch_seal(Launch at, const Seal *op) {
   Seal real = {fake_view(op->rows), op->label, ARRAY(op->findings, 1)};
   QUEUE(seal, real);
 }
+
+RUN_TWIN(find_units, twin_find_units)
+RUN_TWIN(take_residues, twin_take_residues)
+RUN_TWIN(multiply_residues, twin_multiply_residues)
+RUN_TWIN(rebuild, twin_rebuild)
+
+int launch_find_units(Launch at, const FindUnits *op) {
+  fake_require_pinned(op->declined);
+  FindUnits real = {fake_view(op->vectors), ARRAY(op->units, op->vectors.rows), op->declined,
+                    op->longest};
+  QUEUE(find_units, real);
+}
+
+static Planes real_planes(Planes planes, int64_t vectors) {
+  planes.data =
+      ARRAY(planes.data, (MODULI - 1) * planes.stride + round_up(vectors, CRT_TILE) * planes.depth);
+  return planes;
+}
+
+int launch_take_residues(Launch at, const TakeResidues *op) {
+  TakeResidues real = {fake_view(op->vectors), ARRAY(op->units, op->vectors.rows),
+                       real_planes(op->to, op->vectors.rows), op->crt};
+  QUEUE(take_residues, real);
+}
+
+static Rebuild real_rebuild(Rebuild op) {
+  op.sums = fake_bytes(op.sums, (size_t)(MODULI * op.stride * (op.wide ? 4 : 1)));
+  op.row_units = ARRAY(op.row_units, round_up(op.c.rows, CRT_TILE));
+  op.column_units = ARRAY(op.column_units, op.c.cols);
+  op.c = fake_view(op.c);
+  return op;
+}
+
+int launch_rebuild(Launch at, const Rebuild *op) {
+  Rebuild real = real_rebuild(*op);
+  QUEUE(rebuild, real);
+}
+
+bool can_multiply_residues(void) { return fake_setting("FAKECUDA_HOPPER", 1); }
+
+int launch_multiply_residues(Launch at, const MultiplyResidues *op) {
+  MultiplyResidues real = {real_planes(op->a, op->result.c.rows),
+                           real_planes(op->b, op->result.c.cols), real_rebuild(op->result)};
+  QUEUE(multiply_residues, real);
+}

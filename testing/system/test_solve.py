@@ -104,3 +104,26 @@ class OverTheStandIn(Everywhere, Sweeps, Case):
 @needs_gpu
 class OnTheGpu(Everywhere, Large, Case):
     program, flags, placement = XHPL, ["--placement", "device"], "device"
+
+
+class Emulated:
+    def test_emulated_products_on_any_grid_are_labelled(self):
+        flags = ["--math", "emulated", "--gpu-threshold", 0, "--verify-updates"]
+        text = dat(n=[257], nb=[128], p=[1, 2], q=[1, 2])
+        for placement in ("auto", "split"):
+            run = Run(*flags, "--placement", placement, text=text, ranks=4, program=self.program)
+            self.passes(run, 2, norms=plain_norms)
+            self.assertRegex(run.out, "backend=gpu math=emulated(.|\n)*not a figure for TOP500")
+            for test in run.tests:
+                self.assertEqual(test["math"], "emulated")
+                self.assertGreater(test["routes"]["emulated"]["flops"], 257**3 / 5)
+
+
+@needs_fake
+class EmulatedOverTheStandIn(Emulated, Case):
+    program = FAKE
+
+
+@needs_gpu
+class EmulatedOnTheGpu(Emulated, Case):
+    program = XHPL

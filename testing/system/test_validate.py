@@ -1,6 +1,7 @@
 """Burn-in, screening, checksums, telemetry and the probe."""
 
 import random
+import time
 import unittest
 
 from harness import (
@@ -36,6 +37,13 @@ class Validation:
         run = self.run_here("--duration", "1s", text=dat(), ranks=2)
         self.exits(run, 0, "identical=yes")
         self.assertGreater(len(run.tests), 1)
+
+    def test_an_interrupted_burn_in_gives_its_verdicts(self):
+        run = self.run_here("--duration", "1h", "--each", "rank", ranks=0, wait=False)
+        while len(run.tests) < 2 and run.process.poll() is None:
+            time.sleep(0.05)
+        run.process.terminate()
+        self.exits(run.wait(), 143, r"rounds=\d+ min_gflops(.|\n)*verdict=ok(.|\n)*End of Tests")
 
     def test_a_solution_that_differs_is_a_fault_though_its_residual_passes(self):
         for flags, tail in (([], []), (["--keep-going"], ["passed"] * 2)):
@@ -123,6 +131,7 @@ class OverTheStandIn(Validation, Case):
             run = self.run_here("--each", "rank", "--slow-below", 0.001, ranks=3, rank_env={0: env})
             self.exits(run, 4, "screen verdict=failed rank=0", r"verdict=ok rank=2 .*pci=\S+ uuid=GPU-")
             self.assertEqual(verdicts(run), ["failed", "ok", "ok"])
+            self.assertIn("1 tests completed and failed", run.out)
 
 
 @needs_fake
@@ -131,7 +140,7 @@ class Telemetry(Case):
     def watch(self, *args, ranks=0, **env):
         text = dat(n=[900], nb=[61], q=[max(ranks, 1)])
         run = Run("--placement", "device", *args, text=text, ranks=ranks, program=FAKE, env={**meddle("slow"), **env})
-        self.passes(run, 1, "device")
+        self.assertEqual([t["verdict"] for t in run.tests], ["passed"])
         return run, run.tests[0]["gpus"]
 
     def test_a_healthy_gpu_counts_once_and_raises_no_alarm(self):
@@ -141,11 +150,11 @@ class Telemetry(Case):
         self.assertAlmostEqual(gpu["gflops_per_gpu_watt"], flops / gpu["joules"])
         self.assertEqual((gpu["throttle"], gpu["warnings"], gpu["new_corrected_ecc"]), (["power_cap"], [], 0))
         self.assertEqual(set(gpu["series"]["celsius"]), {60})
-        self.assertIn("not a Green500 figure", run.out)
+        self.exits(run, 0, "not a Green500 figure")
 
     def test_trouble_is_called_out(self):
         run, (gpu,) = self.watch(FAKECUDA_HEALTH=1)
-        self.exits(run, 0, "warning: .*too hot", "warning: .*uncorrected ECC", "warning: .*PCIe")
+        self.exits(run, 4, "warning: .*too hot", "warning: .*uncorrected ECC", "warning: .*PCIe")
         self.assertEqual((gpu["highest_celsius"], gpu["lowest_megahertz"], gpu["pcie_width"]), (92, 900, 4))
 
     def test_what_a_card_does_not_report_is_left_out(self):
@@ -178,7 +187,7 @@ class ProbeOverTheStandIn(Probe, Case):
 
     def test_a_wrong_product_exits_2(self):
         run = self.probe(ranks=0, env={"FAKECUDA_SPOIL_TYPE": 3})
-        self.exits(run, 2, "gemm=int8 .*verdict=wrong", "gemm=fp64 .*verdict=ok")
+        self.exits(run, 2, "gemm=int8 .*verdict=failed", "gemm=fp64 .*verdict=ok")
 
 
 @needs_gpu

@@ -133,8 +133,8 @@ static void leaf_both_ways(Pair *panel, Pair *pivots, int first, int width) {
 
 /* The heights reach every shape of the kernel that the card has room for. */
 static void factor_leaf(void) {
-  static const int heights[] = {1,    2,     31,    33,    255,    257,    1000,
-                                8193, 16385, 40000, 98304, 120000, 200000, 330000};
+  static const int heights[] = {1,     2,     31,    33,    255,    257,    1000,  8193,
+                                16385, 25344, 40000, 98304, 120000, 200000, 330000};
   for (size_t h = 0; h < sizeof heights / sizeof *heights; h++) {
     for (int ragged = 0; ragged < 2 && gpu_leaf_width(heights[h]) > 0; ragged++) {
       int widest = (int)min64(gpu_leaf_width(heights[h]), heights[h]);
