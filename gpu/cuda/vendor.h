@@ -16,7 +16,7 @@ void *vendor_symbol(void *library, const char *name);
  * filled by VENDOR_BIND. Names pass through the header's macros, so cublasDgemm is looked up as
  * cublasDgemm_v2: the plain name is the legacy interface. */
 #define VENDOR_TEXT(name) #name
-#define VENDOR_FIELD(name) __typeof__(name) *name;
+#define VENDOR_FIELD(name) __typeof__(name) *(name);
 #define VENDOR_BIND(table, library, missing, name)                                                 \
   if (!(*(void **)&(table).name = vendor_symbol(library, VENDOR_TEXT(name))))                      \
     (missing) = VENDOR_TEXT(name);

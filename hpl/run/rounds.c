@@ -89,6 +89,7 @@ Decision run_rounds(const Stage *stage, const Problem *problem) {
     status = status_of_both(status, decision.status);
     free(results);
   } while (decision.again);
+  report_before_summary(NULL, NULL);
   books_close(&books);
   trial_close(&trial);
   decision.status = status;

@@ -160,7 +160,10 @@ def offload() -> None:
     table(
         "The crossover, in GFLOP/s.",
         ["order", *map(str, orders)],
-        [[side.upper(), *(f"{rate[f'{side}-{n}']:.0f}" for n in orders)] for side in ("cpu", "gpu")],
+        [
+            [side.upper(), *(f"{rate[f'{side}-{n}']:.0f}" for n in orders)]
+            for side in ("cpu", "gpu")
+        ],
     )
     slower = [n for n in orders if rate[f"gpu-{n}"] < rate[f"cpu-{n}"]]
     if slower:

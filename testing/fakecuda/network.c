@@ -27,8 +27,8 @@ int MPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
 #include <nccl.h>
 
 /* nccl.h declares these without a prototype. */
-ncclResult_t ncclGroupStart(void);
-ncclResult_t ncclGroupEnd(void);
+ncclResult_t ncclGroupStart(void); /* NOLINT(readability-redundant-declaration) */
+ncclResult_t ncclGroupEnd(void);   /* NOLINT(readability-redundant-declaration) */
 
 /* A group blocks its stream until every message in it has met its match, and messages between two
  * ranks match in order, without tags. So an order that would hang NCCL hangs this too. */

@@ -26,7 +26,9 @@ MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
 XHPL, FAKE = BUILD / "xhpl", BUILD / "xhpl-fake"
 
 ENVIRONMENT = {
-    **{k: v for k, v in os.environ.items() if not re.match(r"HPL_|FAKECUDA_|OMP_NUM|.*BLAS_NUM", k)},
+    **{
+        k: v for k, v in os.environ.items() if not re.match(r"HPL_|FAKECUDA_|OMP_NUM|.*BLAS_NUM", k)
+    },
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",

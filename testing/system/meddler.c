@@ -23,10 +23,14 @@
 
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
-static bool meddles(const char *how) { return getenv("MEDDLE") && !strcmp(getenv("MEDDLE"), how); }
+static bool meddles(const char *how) {
+  const char *wanted = getenv("MEDDLE");
+  return wanted && strcmp(wanted, how) == 0;
+}
 
 static long setting(const char *name, long otherwise) {
-  return getenv(name) ? strtol(getenv(name), NULL, 10) : otherwise;
+  const char *text = getenv(name);
+  return text ? strtol(text, NULL, 10) : otherwise;
 }
 
 __attribute__((format(printf, 1, 2))) static void record(const char *format, ...) {

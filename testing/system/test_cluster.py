@@ -6,7 +6,15 @@ import shutil
 import unittest
 
 from harness import (
-    FAKE, Case, Run, built_with, dat, meddle, needs_fake, needs_gpu, plain_norms,
+    FAKE,
+    Case,
+    Run,
+    built_with,
+    dat,
+    meddle,
+    needs_fake,
+    needs_gpu,
+    plain_norms,
 )  # fmt: skip
 
 SQUARE = dat(p=[2], q=[2])
@@ -31,7 +39,9 @@ class Transports(Case):
         run = self.takes("nccl", env={"FAKECUDA_DEVICES": 4}, rank_env={1: {"FAKECUDA_TRACE": "t"}})
         self.assertIn("ncclCommGetAsyncError", run.read("t"))
         self.takes("staged", env={"FAKECUDA_DEVICES": 3})
-        self.takes("staged", env={"FAKECUDA_DEVICES": 4}, rank_env={2: {"FAKECUDA_MISSING": "libnccl"}})
+        self.takes(
+            "staged", env={"FAKECUDA_DEVICES": 4}, rank_env={2: {"FAKECUDA_MISSING": "libnccl"}}
+        )
 
     def test_mpi_gets_device_buffers_only_if_every_rank_says_so(self):
         aware = {"FAKECUDA_AWARE_MPI": 1}
@@ -58,7 +68,9 @@ class Transports(Case):
 class OnTheGpu(Case):
     def test_three_by_two_staged(self):
         text = dat(n=[257], nb=[32], p=[3], q=[2], bcast=[1, 4])
-        run = Run("--placement", "device", "--transport", "staged", "--chunk", "8K", text=text, ranks=6)
+        run = Run(
+            "--placement", "device", "--transport", "staged", "--chunk", "8K", text=text, ranks=6
+        )
         self.passes(run, 2, "device", plain_norms)
 
     @needs_nccl
@@ -97,14 +109,21 @@ class Gpus(Case):
             env = {rank: {"HPL_BACKEND": "cpu", "HPL_GPU_THRESHOLD": 0}}
             run = Run(text=SQUARE, ranks=4, program=FAKE, rank_env=env)
             self.passes(run, 1)
-            self.assertEqual((run.tests[0]["backend"], run.tests[0]["placement"]), (backend, "host"))
+            self.assertEqual(
+                (run.tests[0]["backend"], run.tests[0]["placement"]), (backend, "host")
+            )
 
     def test_a_gpu_that_is_full_does_not_pass_an_empty_test(self):
         run = Run("--auto", ranks=0, program=FAKE, env={"FAKECUDA_MEMORY": 300 << 20})
         self.exits(run, 3, "no N can be chosen: .*device_bytes_available=0")
 
     def test_ranks_without_a_gpu_are_named(self):
-        run = Run(text=SQUARE, ranks=4, program=FAKE, rank_env={r: {"FAKECUDA_DEVICES": 0} for r in (1, 3)})
+        run = Run(
+            text=SQUARE,
+            ranks=4,
+            program=FAKE,
+            rank_env={r: {"FAKECUDA_DEVICES": 0} for r in (1, 3)},
+        )
         self.exits(run, 4)
         self.assertEqual(re.findall(r"rank=(\d) host=\S+ has no GPU", run.err), ["1", "3"])
 
@@ -158,7 +177,9 @@ class Cores(Case):
 class Timeout(Case):
     def test_a_stalled_rank_is_named(self):
         text = dat(n=[100, 900], nb=[61], q=[2])
-        run = Run("--timeout", "3s", "--backend", "cpu", text=text, ranks=2, rank_env={1: meddle("stall")})
+        run = Run(
+            "--timeout", "3s", "--backend", "cpu", text=text, ranks=2, rank_env={1: meddle("stall")}
+        )
         self.exits(
             run, 4, r'rank=0 .*timeout=3s in phase="broadcast", waiting for rank 1',
             r'rank=1 .*phase="update", busy itself', "1 tests completed and passed",

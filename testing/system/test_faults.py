@@ -17,10 +17,14 @@ def on_fake(*args, text=None, **env):
 class WrongProducts(Case):
     def test_one_wrong_entry_on_one_rank_exits_2(self):
         text = dat(n=[900], nb=[61], p=[2], q=[2])
-        routes = [(XHPL, ["--backend", "cpu"])] + [(FAKE, ["--placement", "device"])] * FAKE.exists()
+        routes = [(XHPL, ["--backend", "cpu"])] + [
+            (FAKE, ["--placement", "device"])
+        ] * FAKE.exists()
         for program, flags in routes:
             for how, message in (("offset", "not under threshold"), ("nan", "NaN")):
-                run = Run(*flags, text=text, ranks=4, program=program, rank_env={2: meddle(how, at=3)})
+                run = Run(
+                    *flags, text=text, ranks=4, program=program, rank_env={2: meddle(how, at=3)}
+                )
                 self.exits(run, 2, r"\.\.\.\.\.\. FAILED", f"the answer is wrong: .*{message}")
                 self.assertNotIn("PASSED", run.out)
 
@@ -28,7 +32,10 @@ class WrongProducts(Case):
 @needs_fake
 class Devices(Case):
     def test_the_cpu_stands_in_only_for_a_missing_gpu_and_says_why(self):
-        for env, why in (({"devices": 0}, "no GPU is visible"), ({"missing": "libcublas"}, "cuBLAS cannot be loaded")):
+        for env, why in (
+            ({"devices": 0}, "no GPU is visible"),
+            ({"missing": "libcublas"}, "cuBLAS cannot be loaded"),
+        ):
             run = on_fake(**env)
             self.passes(run, 1, "cpu")
             self.assertIn(f"running on the CPU, because {why}", run.out)
@@ -69,7 +76,14 @@ class Devices(Case):
 
         def attempt(**env):
             mine = {victim: fake(trace="trace", **env)}
-            return Run(*flags, text=text, ranks=ranks, program=FAKE, env=fake(schedule="now"), rank_env=mine)
+            return Run(
+                *flags,
+                text=text,
+                ranks=ranks,
+                program=FAKE,
+                env=fake(schedule="now"),
+                rank_env=mine,
+            )
 
         calls = attempt().read("trace").split()
         numbers = range(1, len(calls) + 1)
@@ -83,7 +97,11 @@ class Devices(Case):
             failed = [line.split()[0] for line in run.read("trace").splitlines() if "fails" in line]
             fired += len(failed)
             for name in failed:
-                operation = name.replace("_v2", "").replace("launch_", "").replace("kernels_load", "kernels")
+                operation = (
+                    name.replace("_v2", "")
+                    .replace("launch_", "")
+                    .replace("kernels_load", "kernels")
+                )
                 self.exits(run, 4, rf"xhpl: error: rank={victim} host=\S+.* {operation}: ")
                 self.assertNotIn("backend=cpu", run.out)
         self.assertGreater(fired, 0.9 * len(numbers))
@@ -105,4 +123,6 @@ class Devices(Case):
         waits = on_fake(*flags, text=text, trace="t").read("t").count("cudaStreamWaitEvent")
         statuses = [on_fake(*flags, text=text, drop_wait=waits - i).status for i in range(12)]
         self.assertGreaterEqual(statuses.count(2), 3, statuses)
-        self.exits(on_fake(*flags, text=text, drop_wait=waits - statuses.index(2), schedule="now"), 0)
+        self.exits(
+            on_fake(*flags, text=text, drop_wait=waits - statuses.index(2), schedule="now"), 0
+        )

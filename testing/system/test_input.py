@@ -203,9 +203,15 @@ class FilesThatAreRefused(InputCase):
             self.refuses_file("".join(lines[:kept]), kept + 1, cause)
 
     def test_a_title_of_the_wrong_length(self):
+        also = ", or the name or device line if that is what is missing"
+        self.refuses_file(
+            dat().replace("device\n", "device\n# mine\n"),
+            5,
+            'the number of problem sizes as a whole number, found "#"',
+        )
         cause = "a title of 2 lines before the output file's name, found "
         self.refuses_file("# mine\n" + dat(), 3, cause + "3: this title line is one too many")
-        self.refuses_file(dat().split("\n", 1)[1], 2, cause + "1: add a title line")
+        self.refuses_file(dat().split("\n", 1)[1], 2, cause + "1: add a title line" + also)
 
     def test_a_missing_file(self):
         self.refuses(dry(), "HPL.dat: No such file or directory; name an input file, or give -N")
@@ -298,7 +304,7 @@ class Flags(InputCase):
             ("--each", "--each: expected rank|node, found nothing"),
             ("--auto=yes", "--auto=yes: this flag takes no value"),
             ("a.dat b.dat", '"b.dat" would be a second input file'),
-            ("--backend cpu --compare", "--compare, --probe and --placement device or split need"),
+            ("--backend cpu --compare", "--compare, --probe, --math emulated and --placement"),
             ("--compare --repeat 2", "--compare cannot be combined with"),
             ("--probe --auto", "--probe cannot be combined with"),
             ("--each rank -P 2", "--each rank solves on a 1 x 1 grid"),

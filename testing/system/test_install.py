@@ -51,7 +51,9 @@ class Installed(Case):
         )  # fmt: skip
 
     def shell(self, command, status=0):
-        done = subprocess.run(command, shell=True, cwd=self.root, env=self.env, capture_output=True, text=True)
+        done = subprocess.run(
+            command, shell=True, cwd=self.root, env=self.env, capture_output=True, text=True
+        )
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done.stdout + done.stderr
 
@@ -74,7 +76,9 @@ class Installed(Case):
         self.assertEqual(self.shell("./program"), "300 300\n")
 
     def test_the_manuals_example_builds_and_runs(self):
-        examples = re.findall(r"^\.EX\n(.*?)^\.EE", (SOURCE / "docs/hplgpu.3").read_text(), re.M | re.S)
+        examples = re.findall(
+            r"^\.EX\n(.*?)^\.EE", (SOURCE / "docs/hplgpu.3").read_text(), re.M | re.S
+        )
         source = next(text for text in examples if "main(" in text)
         for escape, plain in ((r"\&", ""), (r"\-", "-"), (r"\(aq", "'"), (r"\e", "\\")):
             source = source.replace(escape, plain)

@@ -4,20 +4,34 @@ import itertools
 import re
 
 from harness import (
-    FAKE, GRIDS, XHPL, Case, Run, dat, meddle, meddler_lines, needs_fake, needs_gpu, plain_norms,
+    FAKE,
+    GRIDS,
+    XHPL,
+    Case,
+    Run,
+    dat,
+    meddle,
+    meddler_lines,
+    needs_fake,
+    needs_gpu,
+    plain_norms,
 )  # fmt: skip
 
 
 class Placements:
     def test_host_placement_offloads_call_by_call(self):
         flags = ["--placement", "host", "--gpu-threshold", "0", "--gpu-memory", "100K"]
-        run = Run(*flags, text=dat(n=[100], nb=[40], p=[1, 2], q=[1, 1]), ranks=2, program=self.program)
+        run = Run(
+            *flags, text=dat(n=[100], nb=[40], p=[1, 2], q=[1, 1]), ranks=2, program=self.program
+        )
         self.passes(run, 2, "host", plain_norms)
 
     def test_split_is_chosen_when_the_device_is_too_small(self):
         text = dat(n=[255, 256, 257], nb=[16, 21], depth=[0, 2])
         for limit in ("300K", "500K"):
-            run = Run("--gpu-threshold", "1e6", "--gpu-memory", limit, text=text, program=self.program)
+            run = Run(
+                "--gpu-threshold", "1e6", "--gpu-memory", limit, text=text, program=self.program
+            )
             self.passes(run, 12, "split", plain_norms)
 
 
@@ -85,7 +99,9 @@ class TooLarge(Case):
                 run, 3, r"skipped: n=2000000 .*host_bytes_needed=3\d{13} .*_available=\d+ .*largest_n=\d+",
                 "2 tests skipped",
             )  # fmt: skip
-            self.assertEqual([t["verdict"] for t in run.tests], ["passed", "skipped", "skipped", "passed"])
+            self.assertEqual(
+                [t["verdict"] for t in run.tests], ["passed", "skipped", "skipped", "passed"]
+            )
 
     def test_the_ranks_of_a_node_share_its_memory(self):
         def available(ranks):

@@ -76,7 +76,12 @@ class Swaps(Observed):
 
     def test_doubling_ring_and_their_threshold(self):
         doubling, ring = {3, 2}, {1}
-        for swap, threshold, expected in ((0, 0, doubling), (1, 99, ring), (2, 48, doubling), (2, 47, ring)):
+        for swap, threshold, expected in (
+            (0, 0, doubling),
+            (1, 99, ring),
+            (2, 48, doubling),
+            (2, 47, ring),
+        ):
             messages = self.first_exchange(swap=swap, swap_threshold=threshold, equil=0)
             self.assertEqual(self.partners(messages), expected, (swap, threshold))
 

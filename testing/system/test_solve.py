@@ -3,7 +3,17 @@
 import random
 
 from harness import (
-    FAKE, GRIDS, SHARED, XHPL, Case, Run, dat, needs_fake, needs_gpu, needs_shared, plain_norms,
+    FAKE,
+    GRIDS,
+    SHARED,
+    XHPL,
+    Case,
+    Run,
+    dat,
+    needs_fake,
+    needs_gpu,
+    needs_shared,
+    plain_norms,
     published_norms,
 )  # fmt: skip
 
@@ -67,7 +77,9 @@ class Sweeps:
             )  # fmt: skip
             flags, how = self.variation(sweep)
             with self.subTest(text=text, flags=flags, how=how):
-                run = self.run_here("--chunk", rng.choice(["512", "4M"]), *flags, text=text, ranks=6, **how)
+                run = self.run_here(
+                    "--chunk", rng.choice(["512", "4M"]), *flags, text=text, ranks=6, **how
+                )
                 self.passes(run, 24, self.placement, plain_norms)
 
 
@@ -78,7 +90,9 @@ class OnTheCpu(Everywhere, Large, Sweeps, Case):
         return [], {}
 
     def test_all_orders_of_a_panel(self):
-        text = dat(n=[35], nb=[13], pfact=[0, 1, 2], rfact=[0, 1, 2], nbmin=[1, 4], ndiv=[2, 3], **GRIDS)
+        text = dat(
+            n=[35], nb=[13], pfact=[0, 1, 2], rfact=[0, 1, 2], nbmin=[1, 4], ndiv=[2, 3], **GRIDS
+        )
         self.passes(self.run_here(text=text, ranks=4), 144, "cpu", plain_norms)
 
     @needs_shared

@@ -5,7 +5,15 @@ import time
 import unittest
 
 from harness import (
-    FAKE, XHPL, Case, Run, built_with, dat, meddle, needs_fake, needs_gpu,
+    FAKE,
+    XHPL,
+    Case,
+    Run,
+    built_with,
+    dat,
+    meddle,
+    needs_fake,
+    needs_gpu,
 )  # fmt: skip
 
 SQUARE = dat(n=[900], nb=[61], p=[2], q=[2])
@@ -56,7 +64,9 @@ class Validation:
             self.assertEqual([f["operation"] for f in run.records("fault")], ["repeat"])
 
     def test_a_slow_rank_is_named(self):
-        run = self.run_here("--each", "rank", "--slow-below", 0.4, ranks=3, rank_env={1: meddle("slow")})
+        run = self.run_here(
+            "--each", "rank", "--slow-below", 0.4, ranks=3, rank_env={1: meddle("slow")}
+        )
         self.exits(run, 5, "screen verdict=slow rank=1 host=")
         self.assertEqual(verdicts(run), ["ok", "slow", "ok"])
         self.assertEqual(run.tests[0]["gflops"], run.records("screen")[0]["groups"][1]["gflops"])
@@ -72,7 +82,10 @@ class Validation:
         text = dat(p=[2])
         run = self.run_here("--each", "node", "--min-gflops", 1e9, text=text, ranks=2)
         self.exits(run, 5)
-        self.assertEqual([(g["ranks"], g["verdict"]) for g in run.records("screen")[0]["groups"]], [([0, 1], "slow")])
+        self.assertEqual(
+            [(g["ranks"], g["verdict"]) for g in run.records("screen")[0]["groups"]],
+            [([0, 1], "slow")],
+        )
         self.exits(self.run_here("--min-gflops", 1e-9, ranks=0), 0, "verdict=ok")
 
     def faults(self, rank, env, text=SQUARE):
@@ -129,7 +142,9 @@ class OverTheStandIn(Validation, Case):
             {"FAKECUDA_DEVICES": 0},
         ):  # fmt: skip
             run = self.run_here("--each", "rank", "--slow-below", 0.001, ranks=3, rank_env={0: env})
-            self.exits(run, 4, "screen verdict=failed rank=0", r"verdict=ok rank=2 .*pci=\S+ uuid=GPU-")
+            self.exits(
+                run, 4, "screen verdict=failed rank=0", r"verdict=ok rank=2 .*pci=\S+ uuid=GPU-"
+            )
             self.assertEqual(verdicts(run), ["failed", "ok", "ok"])
             self.assertIn("1 tests completed and failed", run.out)
 
@@ -139,7 +154,15 @@ class OverTheStandIn(Validation, Case):
 class Telemetry(Case):
     def watch(self, *args, ranks=0, **env):
         text = dat(n=[900], nb=[61], q=[max(ranks, 1)])
-        run = Run("--placement", "device", *args, text=text, ranks=ranks, program=FAKE, env={**meddle("slow"), **env})
+        run = Run(
+            "--placement",
+            "device",
+            *args,
+            text=text,
+            ranks=ranks,
+            program=FAKE,
+            env={**meddle("slow"), **env},
+        )
         self.assertEqual([t["verdict"] for t in run.tests], ["passed"])
         return run, run.tests[0]["gpus"]
 
@@ -148,18 +171,24 @@ class Telemetry(Case):
         self.assertAlmostEqual(gpu["mean_watts"], 500, delta=25)
         flops = run.tests[0]["gflops"] * run.tests[0]["seconds"]
         self.assertAlmostEqual(gpu["gflops_per_gpu_watt"], flops / gpu["joules"])
-        self.assertEqual((gpu["throttle"], gpu["warnings"], gpu["new_corrected_ecc"]), (["power_cap"], [], 0))
+        self.assertEqual(
+            (gpu["throttle"], gpu["warnings"], gpu["new_corrected_ecc"]), (["power_cap"], [], 0)
+        )
         self.assertEqual(set(gpu["series"]["celsius"]), {60})
         self.exits(run, 0, "not a Green500 figure")
 
     def test_trouble_is_called_out(self):
         run, (gpu,) = self.watch(FAKECUDA_HEALTH=1)
         self.exits(run, 4, "warning: .*too hot", "warning: .*uncorrected ECC", "warning: .*PCIe")
-        self.assertEqual((gpu["highest_celsius"], gpu["lowest_megahertz"], gpu["pcie_width"]), (92, 900, 4))
+        self.assertEqual(
+            (gpu["highest_celsius"], gpu["lowest_megahertz"], gpu["pcie_width"]), (92, 900, 4)
+        )
 
     def test_what_a_card_does_not_report_is_left_out(self):
         _, (gpu,) = self.watch(FAKECUDA_HEALTH=2)
-        self.assertEqual(set(gpu), {"rank", "host", "gpu", "lowest_megahertz", "warnings", "series"})
+        self.assertEqual(
+            set(gpu), {"rank", "host", "gpu", "lowest_megahertz", "warnings", "series"}
+        )
         self.assertEqual(set(gpu["series"]), {"seconds", "megahertz"})
 
     def test_a_solve_needs_none(self):
@@ -170,7 +199,9 @@ class Telemetry(Case):
 
 class Probe:
     def probe(self, *args, **how):
-        return Run("--probe", "-N", self.order, "--duration", "0.02s", *args, program=self.program, **how)
+        return Run(
+            "--probe", "-N", self.order, "--duration", "0.02s", *args, program=self.program, **how
+        )
 
     def test_every_format_and_link_is_measured_at_an_odd_size(self):
         run = self.probe(ranks=2)
@@ -178,7 +209,9 @@ class Probe:
         for rank in run.records("probe")[0]["ranks"]:
             self.assertLessEqual({"fp64", "fp32", "fp16", "fp16_batched"}, set(rank["gemm"]))
             self.assertEqual({rate["verdict"] for rate in rank["gemm"].values()}, {"ok"})
-            self.assertEqual(set(rank["gigabytes_per_second"]), {"device", "upload", "download", "row"})
+            self.assertEqual(
+                set(rank["gigabytes_per_second"]), {"device", "upload", "download", "row"}
+            )
 
 
 @needs_fake
