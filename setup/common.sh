@@ -73,5 +73,6 @@ build() {
   if [ ! -f "$folder/Makefile" ] || [ $# -gt 0 ]; then
     (cd "$folder" && "$source/configure" --quiet "$@")
   fi
-  make -s -C "$folder" -j"$JOBS"
+  echo "Building in $folder"
+  make -s -C "$folder" -j"$JOBS" >/dev/null
 }

@@ -49,7 +49,7 @@ void cblas_dgemm(enum CBLAS_ORDER Order, enum CBLAS_TRANSPOSE TransA, enum CBLAS
   static long products;
   record("dgemm %d %d %d %d %d %d\n", M, N, K, TransA != CblasNoTrans, TransB != CblasNoTrans, ldc);
   REAL(cblas_dgemm)(Order, TransA, TransB, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc);
-  if (K != setting("MEDDLE_DEPTH", 0) || alpha != -1 || (M < 200 && N < 200)) return;
+  if (K != setting("MEDDLE_DEPTH", 0) || alpha != -1 || (M < 200 && N < 200) || N == 1) return;
   if (meddles("slow")) usleep(30000);
   if (++products != setting("MEDDLE_AT", 1)) return;
   double *entry = &C[(size_t)(N - 1) * (size_t)ldc + (size_t)M / 2];

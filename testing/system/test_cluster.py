@@ -77,10 +77,15 @@ class OnTheGpu(Case):
     def test_two_by_two_over_nccl(self):
         """NCCL takes ranks on one GPU if they seem to be on different hosts."""
         run = Run(
-            "--placement", "device", "--transport", "nccl", text=dat(n=[257], nb=[64], p=[2], q=[2]),
-            ranks=4, env={"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": 1},
+            "--placement",
+            "device",
+            "--transport",
+            "nccl",
+            text=dat(n=[257], nb=[64], p=[2], q=[2]),
+            ranks=4,
+            env={"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": 1},
             rank_env={r: {"NCCL_HOSTID": f"host{r}"} for r in range(4)},
-        )  # fmt: skip
+        )
         self.passes(run, 1, "device", plain_norms)
         self.assertEqual(run.tests[0]["transport"], "nccl")
 
@@ -133,7 +138,8 @@ class Gpus(Case):
         """In this made-up machine GPU 0 is next to processor 1, and GPU 1 next to processor 0."""
 
         def sets(mask):
-            return f'cpuset="{mask:#x}" complete_cpuset="{mask:#x}" nodeset="0x1" complete_nodeset="0x1"'
+            nodes = 'nodeset="0x1" complete_nodeset="0x1"'
+            return f'cpuset="{mask:#x}" complete_cpuset="{mask:#x}" {nodes}'
 
         packages = "".join(
             f'<object type="Package" os_index="{cpu}" {sets(1 << cpu)}>'
@@ -145,7 +151,8 @@ class Gpus(Case):
         folder = Run("--help", ranks=0)
         (folder.folder / "machine.xml").write_text(
             '<?xml version="1.0" encoding="UTF-8"?>\n<topology version="2.0">'
-            f'<object type="Machine" os_index="0" {sets(3)} allowed_cpuset="0x3" allowed_nodeset="0x1">'
+            f'<object type="Machine" os_index="0" {sets(3)} '
+            'allowed_cpuset="0x3" allowed_nodeset="0x1">'
             f'<object type="NUMANode" os_index="0" {sets(3)}/>{packages}</object></topology>\n'
         )
         env = {"FAKECUDA_DEVICES": 2, "HWLOC_XMLFILE": folder.folder / "machine.xml"}

@@ -46,9 +46,12 @@ class Installed(Case):
         self.shell(f"make -s -C '{BUILD}' install DESTDIR='{self.root}'")
         (pc,) = self.root.rglob("hplgpu.pc")
         self.env.update(
-            PKG_CONFIG_PATH=str(pc.parent), PKG_CONFIG_SYSROOT_DIR=str(self.root),
-            LD_LIBRARY_PATH=os.pathsep.join([str(pc.parent.parent), os.environ.get("LD_LIBRARY_PATH", "")]),
-        )  # fmt: skip
+            PKG_CONFIG_PATH=str(pc.parent),
+            PKG_CONFIG_SYSROOT_DIR=str(self.root),
+            LD_LIBRARY_PATH=os.pathsep.join(
+                [str(pc.parent.parent), os.environ.get("LD_LIBRARY_PATH", "")]
+            ),
+        )
 
     def shell(self, command, status=0):
         done = subprocess.run(

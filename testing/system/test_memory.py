@@ -82,9 +82,11 @@ class OverTheStandIn(Placements, Case):
         self.passes(run, 20, "split")
         calls = run.read("trace").split()
         for take, give in (
-            ("cudaMalloc", "cudaFree"), ("cudaHostAlloc", "cudaFreeHost"),
-            ("cudaHostRegister", "cudaHostUnregister"), ("cudaEventCreateWithFlags", "cudaEventDestroy"),
-        ):  # fmt: skip
+            ("cudaMalloc", "cudaFree"),
+            ("cudaHostAlloc", "cudaFreeHost"),
+            ("cudaHostRegister", "cudaHostUnregister"),
+            ("cudaEventCreateWithFlags", "cudaEventDestroy"),
+        ):
             held = list(itertools.accumulate((call == take) - (call == give) for call in calls))
             self.assertEqual((held[-1], max(held)), (0, max(held[: len(held) // 4])), take)
         heap = [size for (size,) in meddler_lines(run, "log", "heap")]
@@ -96,9 +98,12 @@ class TooLarge(Case):
         for program in [XHPL] + [FAKE] * FAKE.exists():
             run = Run(text=dat(n=[50, 2000000, 2147483647, 60]), ranks=0, program=program)
             self.exits(
-                run, 3, r"skipped: n=2000000 .*host_bytes_needed=3\d{13} .*_available=\d+ .*largest_n=\d+",
+                run,
+                3,
+                r"skipped: n=2000000 .*host_bytes_needed=3\d{13} ",
+                r"_available=\d+ .*largest_n=\d+",
                 "2 tests skipped",
-            )  # fmt: skip
+            )
             self.assertEqual(
                 [t["verdict"] for t in run.tests], ["passed", "skipped", "skipped", "passed"]
             )

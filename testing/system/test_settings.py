@@ -9,9 +9,13 @@ class Observed(Case):
     def observe(self, *args, p=1, q=1, **settings):
         ranks = p * q
         run = Run(
-            "--backend", "cpu", *args, text=dat(p=[p], q=[q], **settings), ranks=ranks if ranks > 1 else 0,
+            "--backend",
+            "cpu",
+            *args,
+            text=dat(p=[p], q=[q], **settings),
+            ranks=ranks if ranks > 1 else 0,
             rank_env={r: meddle(log=f"log{r}") for r in range(ranks)},
-        )  # fmt: skip
+        )
         self.passes(run, 1, "cpu", plain_norms)
         return run
 

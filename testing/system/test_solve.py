@@ -69,12 +69,24 @@ class Sweeps:
         for sweep in range(12):
             p, q = zip(*rng.sample(grids, 3))
             text = dat(
-                n=[rng.choice([64, 100, 101])], nb=[rng.randint(1, 40), 16], pmap=rng.randint(0, 1),
-                p=list(p), q=list(q), pfact=[rng.randint(0, 2)], nbmin=[rng.randint(1, 9)],
-                ndiv=[rng.randint(2, 5)], rfact=[rng.randint(0, 2)], bcast=[sweep % 6, 5 - sweep % 6],
-                depth=rng.sample([0, 1, 2, 3, 50], 2), swap=sweep % 3, swap_threshold=20,
-                l1=rng.randint(0, 1), u=rng.randint(0, 1), equil=sweep % 2, align=rng.choice([1, 3, 8]),
-            )  # fmt: skip
+                n=[rng.choice([64, 100, 101])],
+                nb=[rng.randint(1, 40), 16],
+                pmap=rng.randint(0, 1),
+                p=list(p),
+                q=list(q),
+                pfact=[rng.randint(0, 2)],
+                nbmin=[rng.randint(1, 9)],
+                ndiv=[rng.randint(2, 5)],
+                rfact=[rng.randint(0, 2)],
+                bcast=[sweep % 6, 5 - sweep % 6],
+                depth=rng.sample([0, 1, 2, 3, 50], 2),
+                swap=sweep % 3,
+                swap_threshold=20,
+                l1=rng.randint(0, 1),
+                u=rng.randint(0, 1),
+                equil=sweep % 2,
+                align=rng.choice([1, 3, 8]),
+            )
             flags, how = self.variation(sweep)
             with self.subTest(text=text, flags=flags, how=how):
                 run = self.run_here(
@@ -106,7 +118,7 @@ class OverTheStandIn(Everywhere, Sweeps, Case):
     program, flags, placement = FAKE, ["--placement", "device"], "device"
 
     def variation(self, sweep):
-        """Every schedule with every transport; `auto` takes NCCL where each rank has its own GPU."""
+        """Every schedule with every transport. With a GPU for each rank, that is NCCL."""
         env = [{}, {"FAKECUDA_AWARE_MPI": 1}, {"FAKECUDA_DEVICES": 6}][sweep // 4]
         return [], {"env": {**env, "FAKECUDA_SCHEDULE": ["late", "now", sweep, -sweep][sweep % 4]}}
 

@@ -73,7 +73,7 @@ class Validation:
 
     def test_a_wrong_group_does_not_hide_the_others(self):
         flags = ["--each", "rank", "--slow-below", 0.001]
-        late = meddle("offset", at=45 if self.placement == "device" else 4)  # past the warm-up
+        late = meddle("offset", at=30 if self.placement == "device" else 4)  # past the warm-up
         run = self.run_here(*flags, ranks=3, rank_env={2: late}, text=dat(n=[1100], nb=[61]))
         self.exits(run, 2, "screen verdict=failed rank=2", "FAILED")
         self.assertEqual(verdicts(run), ["ok", "ok", "failed"])
@@ -107,10 +107,17 @@ class Validation:
         solves = 0
         for sweep in range(4):
             text = dat(
-                n=[rng.randint(1, 330) for _ in range(4)], nb=[rng.randint(3, 30), rng.randint(31, 300)],
-                p=[1, 2, 1, 3], q=[1, 2, 3, 1], rfact=rng.sample(range(3), 2), bcast=[rng.randint(0, 5)],
-                depth=[sweep % 3], l1=sweep % 2, u=sweep // 2, align=rng.choice([1, 8]),
-            )  # fmt: skip
+                n=[rng.randint(1, 330) for _ in range(4)],
+                nb=[rng.randint(3, 30), rng.randint(31, 300)],
+                p=[1, 2, 1, 3],
+                q=[1, 2, 3, 1],
+                rfact=rng.sample(range(3), 2),
+                bcast=[rng.randint(0, 5)],
+                depth=[sweep % 3],
+                l1=sweep % 2,
+                u=sweep // 2,
+                align=rng.choice([1, 8]),
+            )
             split = ["--placement", "split"] if sweep == 1 and self.placement != "cpu" else []
             run = self.run_here("--verify-updates", *split, text=text, ranks=4)
             self.passes(run, 64)
@@ -134,7 +141,7 @@ class OnTheCpu(Validation, Case):
 
 @needs_fake
 class OverTheStandIn(Validation, Case):
-    program, flags, placement, later = FAKE, ["--placement", "device"], "device", 31
+    program, flags, placement, later = FAKE, ["--placement", "device"], "device", 24
 
     def test_a_dead_card_does_not_hide_the_others(self):
         for env in (
