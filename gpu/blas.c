@@ -74,7 +74,9 @@ static int take_route(const char *routine, int route, double flops) {
 }
 
 static void leave_route(int route) {
-  if (route != NO_ROUTE && route != HPLGPU_ROUTE_CPU) backend_unlock();
+  if (route == NO_ROUTE || route == HPLGPU_ROUTE_CPU) return;
+  device_leave();
+  backend_unlock();
 }
 
 /* Routes a call that reads `inputs` and overwrites `output`. */

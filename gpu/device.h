@@ -9,8 +9,9 @@ enum { DEVICE_CURRENT = -1 }; /* the GPU that the calling program has chosen, or
 
 bool device_open(int index);
 void device_close(void);
-/* Makes the open GPU the calling thread's. */
+/* Between these the open GPU is the calling thread's, whichever the program has chosen. */
 void device_enter(void);
+void device_leave(void);
 void device_describe(GpuLibraries *libraries);
 
 void *device_alloc(GpuSpace space, size_t bytes);

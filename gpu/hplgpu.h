@@ -57,9 +57,9 @@ void hplgpu_set_threshold(double flops);
 /* Bounds the device memory that host calls are staged through. */
 void hplgpu_set_memory_limit(size_t bytes);
 
-/* Lets HPL_dgemm compute large products of device operands from exact INT8 ones, as accurately as
- * in FP64, in a device workspace of this size: best 14 k max(m, n) bytes and 1.5 GB more. 0, the
- * default, turns that off. With a threshold of 0, products of any size count as large. */
+/* Lets HPL_dgemm compute large products of device operands from exact INT8 ones, with an error
+ * bound like FP64's, in a device workspace of this size: best 14 k max(m, n) bytes and 1.5 GB more.
+ * 0, the default, turns that off. With a threshold of 0, products of any size count as large. */
 void hplgpu_set_emulation(size_t workspace_bytes);
 
 /* How many such products went to FP64 after all, for their values or for lack of room. */

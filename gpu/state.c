@@ -95,6 +95,7 @@ void hplgpu_set_emulation(size_t workspace_bytes) {
   } else if (gpu == PRESENT) {
     device_enter();
     emulation_resize(workspace_bytes);
+    device_leave();
   }
   backend_unlock();
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 static int opened = -1;
+static int callers; /* the GPU that was current at device_enter */
 static int capability;
 static int driver_version;
 
@@ -78,16 +79,22 @@ bool device_open(int index) {
 int device_capability(void) { return capability; }
 
 void device_enter(void) {
-  static _Thread_local int entered = -1;
-  if (entered != opened && CUDA(cudaSetDevice, opened)) entered = opened;
+  callers = opened;
+  if (CUDA(cudaGetDevice, &callers) && callers != opened) (void)CUDA(cudaSetDevice, opened);
+}
+
+void device_leave(void) {
+  if (callers != opened) (void)CUDA(cudaSetDevice, callers);
 }
 
 void device_close(void) {
   if (opened < 0) return;
+  device_enter();
   gpu_drain();
   gpu_offload_release();
   emulation_resize(0);
   queues_close();
+  device_leave();
   opened = -1;
 }
 

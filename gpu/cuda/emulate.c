@@ -74,7 +74,7 @@ void emulation_resize(size_t bytes) {
   space.memory = gpu_alloc(GPU_DEVICE, bytes);
   space.declined = gpu_alloc(GPU_PINNED, sizeof *space.declined);
   space.bytes = space.memory && space.declined ? bytes : 0;
-  space.fused = can_multiply_residues();
+  (void)CUDA(multiply_residues_load, &space.fused);
   space.crt = crt_constants();
 }
 

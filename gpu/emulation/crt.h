@@ -82,16 +82,16 @@ typedef struct {
   Rebuild result;
 } MultiplyResidues;
 
-/* A vector passes if three quarters of its entries are within 16 times of their root mean square.
- * Any two such vectors overlap enough that the error is small beside the sum of their products'
- * magnitudes, which is what DGEMM's is measured against. */
+/* A vector passes if 5/8 of its entries exceed a quarter of their root mean square. For any two
+ * such vectors the sum of the products' magnitudes, which is what DGEMM's error is measured
+ * against, is then at least 1/64 of the product of their norms, which is what ours is. */
 GPU_INLINE double least_sizeable(double squares, int64_t length) {
-  return sqrt(squares / (double)length) / 16;
+  return sqrt(squares / (double)length) / 4;
 }
 
 GPU_INLINE bool is_accurate(double squares, int64_t sizeable, int64_t length) {
   return sizeable == 0 ? squares == 0
-                       : squares > 0x1p-900 && squares < 0x1p900 && 4 * sizeable >= 3 * length;
+                       : squares > 0x1p-900 && squares < 0x1p900 && 8 * sizeable >= 5 * length;
 }
 
 GPU_INLINE double unit_for(double squares, double longest) {

@@ -41,8 +41,8 @@ int launch_seal(Launch at, const Seal *op);
 int launch_find_units(Launch at, const FindUnits *op);
 int launch_take_residues(Launch at, const TakeResidues *op);
 int launch_rebuild(Launch at, const Rebuild *op);
-/* Whether the current GPU has the kernel below. It must be asked before that is launched. */
-bool can_multiply_residues(void);
+/* Tells whether the current GPU has the kernel below, and prepares it. */
+int multiply_residues_load(bool *present);
 int launch_multiply_residues(Launch at, const MultiplyResidues *op);
 
 #ifdef __cplusplus

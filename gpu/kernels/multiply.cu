@@ -139,12 +139,13 @@ static __global__ void multiply_residues(const MultiplyResidues) {}
 #endif
 
 // Only the real kernel has barriers in shared memory.
-bool can_multiply_residues(void) {
+int multiply_residues_load(bool *present) {
   cudaFuncAttributes attributes;
-  return cudaFuncGetAttributes(&attributes, multiply_residues) == cudaSuccess &&
-         attributes.sharedSizeBytes > 0 &&
-         cudaFuncSetAttribute(multiply_residues, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                              SHARED_BYTES) == cudaSuccess;
+  cudaError_t status = cudaFuncGetAttributes(&attributes, multiply_residues);
+  *present = status == cudaSuccess && attributes.sharedSizeBytes > 0;
+  if (!*present) return status;
+  return cudaFuncSetAttribute(multiply_residues, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                              SHARED_BYTES);
 }
 
 int launch_multiply_residues(Launch at, const MultiplyResidues *op) {

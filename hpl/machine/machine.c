@@ -14,6 +14,8 @@
 static const double DEVICE_RESERVE = 384 << 20, NCCL_RESERVE = 768 << 20;
 /* Left free for the program itself, BLAS's and MPI's buffers, and the offload route's. */
 static const double HOST_RESERVE = 256 << 20;
+/* And for page tables, which take 0.2% for each time that the memory is mapped. */
+static const double HOST_RESERVE_SHARE = 0.01;
 
 static int count_ranks(const Machine *machine, GpuState state) {
   int count = 0;
@@ -110,8 +112,10 @@ Needs machine_budget(const Machine *machine, int grid_size) {
   Needs least = {machine->use_gpu ? INFINITY : 0, INFINITY};
   for (const RankInfo *rank = machine->ranks; rank < machine->ranks + size; rank++) {
     if (rank->team_rank >= grid_size) continue;
-    double host = fmin(rank->host_memory / on_node[rank->node], rank->address_space);
-    least.host = fmin(least.host, host - fmin(HOST_RESERVE, host / 2));
+    double share = rank->host_memory / on_node[rank->node] * (1 - HOST_RESERVE_SHARE);
+    least.host = fmin(least.host, share - fmin(HOST_RESERVE, share / 2));
+    /* OpenBLAS touches little of its buffer, but spins for ever if it cannot map all of it. */
+    least.host = fmin(least.host, fmax(0, rank->address_space - HOST_RESERVE));
     if (rank->gpu_state == GPU_WORKING)
       least.device = fmin(least.device, rank->device_memory / on_gpu[rank->gpu_holder] - reserve);
   }

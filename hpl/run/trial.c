@@ -46,9 +46,10 @@ static void warm_up(const Problem *problem, Grid *grid, Budget budget) {
   small.n = (int)min64(min64(small.n, blocks * small.nb), max64(16384, 2L * small.nb));
   if (small.placement == PLACE_HOST) small.n = (int)min64(small.n, 2L * small.nb);
   if (small.placement == PLACE_SPLIT) small.placement = PLACE_AUTO;
-  if (!small.use_gpu || !place_problem(&small, budget) ||
-      (small.n == last.n && small.nb == last.nb && small.p == last.p && small.q == last.q &&
-       small.placement == last.placement))
+  if (!small.use_gpu || !place_problem(&small, budget)) return;
+  /* A rank that sat out the last grid remembers another one. */
+  if (group_all(grid->all, small.n == last.n && small.nb == last.nb && small.p == last.p &&
+                               small.q == last.q && small.placement == last.placement))
     return;
   last = small;
   Solver *solver = solver_new(&small, grid);
@@ -84,6 +85,13 @@ static bool has_lost_gpu(const Problem *problem) {
   return problem->use_gpu && (gpu_failed() || hplgpu_why_no_gpu());
 }
 
+static void warn_once(const char *handicap) {
+  static const char *told;
+  if (!handicap || handicap == told) return;
+  complain("warning: on host=%s %s", host_name(), handicap);
+  told = handicap;
+}
+
 void trial_open(Trial *trial, const Problem *wished, Grid *grid, Budget budget) {
   Problem problem = *wished;
   bool fits = place_problem(&problem, budget);
@@ -103,10 +111,8 @@ void trial_open(Trial *trial, const Problem *wished, Grid *grid, Budget budget) 
       snprintf(reason, sizeof trial->blank.reason,
                "the system refused host_bytes_needed=%.0f on some rank, though they seemed free",
                solver_needs(&problem).host);
-    else if (solver_is_unpinned(trial->solver))
-      complain("warning: host=%s would not pin the host's share of the matrix, so copies will be "
-               "slower",
-               host_name());
+    else
+      warn_once(solver_handicap(trial->solver));
   }
 }
 

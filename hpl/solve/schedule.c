@@ -58,9 +58,11 @@ void share_device(const Solver *solver, const Panel *panel, int64_t columns) {
     gpu_reserve_for_panel(columns > 0 && panel->mine ? share_for(solver, panel, columns) : 0);
 }
 
-void prepare_sharing(const Solver *solver) {
-  if (!solver->on_device) return;
+bool prepare_sharing(const Solver *solver) {
+  if (!solver->on_device) return true;
+  bool possible = true;
   for (int i = solver->exchanging ? 0 : LARGEST; i < SHARE_COUNT; i++)
-    if (i == 0 || is_modest(SHARES[i])) gpu_reserve_for_panel(SHARES[i]);
+    if (i == 0 || is_modest(SHARES[i])) possible &= gpu_reserve_for_panel(SHARES[i]);
   gpu_reserve_for_panel(0);
+  return possible || !solver->exchanging;
 }

@@ -21,8 +21,8 @@ Needs solver_needs(const Problem *problem);
 Solver *solver_new(const Problem *problem, Grid *grid);
 void solver_free(Solver *solver);
 
-/* Whether the host's share of a split matrix had to stay pageable, which slows it. */
-bool solver_is_unpinned(const Solver *solver);
+/* What this rank was refused that will slow the solve, or NULL. */
+const char *solver_handicap(const Solver *solver);
 
 /* Fills the matrix with [A | b]. A solve destroys it, so this comes before each. */
 void solver_generate(Solver *solver);

@@ -95,7 +95,8 @@ struct Solver {
   Verifier verifier;
 
   void *arenas[ARENAS];
-  bool unpinned, rehearsed;
+  const char *handicap;
+  bool rehearsed;
   Stopwatch watch;
   Traffic pivot_traffic;
 };
@@ -114,7 +115,9 @@ void lu_factor(Solver *solver);
 int step_width(const Solver *solver, int64_t first);
 /* Sets the GPU's queues up for factoring a panel beside an update of `columns` local columns. */
 void share_device(const Solver *solver, const Panel *panel, int64_t columns);
-void prepare_sharing(const Solver *solver);
+/* Before the clock starts. False if a panel that needs multiprocessors of its own cannot have any.
+ */
+bool prepare_sharing(const Solver *solver);
 
 /* panel.c. A slot is claimed once the panel's columns are queued for their last update, made by
  * its process column and broadcast, and opened before its first use. */

@@ -212,7 +212,9 @@ static bool allocate_arenas(Solver *solver) {
     if (!solver->arenas[kind]) return false;
     layout.arenas[kind].base = solver->arenas[kind];
   }
-  if (solver->matrix.slabs > 1) solver->unpinned = !gpu_pin(solver->arenas[ARENA_STORE]);
+  if (solver->matrix.slabs > 1 && !gpu_pin(solver->arenas[ARENA_STORE]))
+    solver->handicap =
+        "the system would not pin the host's share of the matrix, so copies will be slower";
   solver->panels = allocate((size_t)solver->depth + 1, sizeof *solver->panels);
   lay_out(solver, &layout);
   return true;
@@ -261,7 +263,9 @@ Solver *solver_new(const Problem *problem, Grid *grid) {
     return NULL;
   }
   set_handles(solver, true);
-  prepare_sharing(solver);
+  if (!prepare_sharing(solver))
+    solver->handicap = "the GPU could not be partitioned (that takes CUDA 12.5 and its driver), so "
+                       "panels with P > 1 will be much slower";
   hplgpu_set_emulation((size_t)emulation_bytes(solver));
   if (offloads(solver) && gpu_pays(problem_flops(problem), 0)) {
     gpu_offload_prepare();
@@ -281,4 +285,4 @@ void solver_free(Solver *solver) {
   free(solver);
 }
 
-bool solver_is_unpinned(const Solver *solver) { return solver->unpinned; }
+const char *solver_handicap(const Solver *solver) { return solver->handicap; }

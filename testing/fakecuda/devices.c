@@ -95,6 +95,7 @@ CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *res
 }
 
 CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned flags) {
+  if (fake_setting("FAKECUDA_NO_PARTITIONS", 0)) return CUDA_ERROR_NOT_SUPPORTED;
   *phCtx = (CUgreenCtx)&current;
   return CUDA_SUCCESS;
 }

@@ -18,6 +18,7 @@
  *   FAKECUDA_AWARE_MPI   1 makes MPI take device buffers, and say so
  *   FAKECUDA_MATH_MODE   what cublasGetMathMode answers
  *   FAKECUDA_LEAF_ROWS   the tallest panel that the fused leaf takes
+ *   FAKECUDA_NO_PARTITIONS  1 refuses green contexts
  *   FAKECUDA_HOPPER      0 takes away the kernel that only Hopper has
  *   FAKECUDA_HEALTH      what NVML reports; see nvml.c
  *   FAKECUDA_TRACE       a file that gets the name of every call

@@ -149,7 +149,10 @@ int launch_rebuild(Launch at, const Rebuild *op) {
   QUEUE(rebuild, real);
 }
 
-bool can_multiply_residues(void) { return fake_setting("FAKECUDA_HOPPER", 1); }
+int multiply_residues_load(bool *present) {
+  *present = fake_setting("FAKECUDA_HOPPER", 1);
+  return fake_call(__func__, cudaErrorUnknown);
+}
 
 int launch_multiply_residues(Launch at, const MultiplyResidues *op) {
   MultiplyResidues real = {real_planes(op->a, op->result.c.rows),

@@ -61,7 +61,8 @@ class Transports(Case):
             self.exits(run, 4, r"error: rank=2 host=\S+ .*(nccl|NCCL)")
 
     def test_without_green_contexts_priority_serves(self):
-        self.takes("staged", env={"FAKECUDA_MISSING": "libcuda."})
+        for env in ({"FAKECUDA_MISSING": "libcuda."}, {"FAKECUDA_NO_PARTITIONS": 1}):
+            self.assertIn("could not be partitioned", self.takes("staged", env=env).err)
 
 
 @needs_gpu

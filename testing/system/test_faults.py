@@ -117,6 +117,10 @@ class Devices(Case):
         flags = ["--placement", "host", "--gpu-threshold", "0", "--gpu-memory", "64K"]
         self.fail_calls_in_turn(flags, dat(n=[3], nb=[2]), 0, 15)
 
+    def test_failing_calls_of_the_emulated_route(self):
+        flags = ["--math", "emulated", "--gpu-threshold", "0"]
+        self.fail_calls_in_turn(flags, dat(n=[3], nb=[2]), 0, 5)
+
     def test_the_stand_in_notices_a_missing_wait(self):
         """Of a solve's waits some are there only for other paths, but most must matter."""
         flags, text = ["--placement", "device"], dat(n=[64])

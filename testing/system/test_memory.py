@@ -1,7 +1,10 @@
 """Where the matrix lives, and what happens when it fits nowhere."""
 
 import itertools
+import os
 import re
+import shutil
+import unittest
 
 from harness import (
     FAKE,
@@ -114,6 +117,16 @@ class TooLarge(Case):
             return int(re.search(r"host_bytes_available=(\d+)", run.err)[1])
 
         self.assertLess(available(4), available(1) / 3)
+
+    @unittest.skipUnless(shutil.which("prlimit"), "no prlimit")
+    @unittest.skipIf("ASAN_OPTIONS" in os.environ, "the sanitizer needs terabytes of addresses")
+    def test_the_largest_n_under_an_address_space_limit_runs(self):
+        def attempt(n):
+            limit, env = ["prlimit", f"--as={700 << 20}"], {"OPENBLAS_NUM_THREADS": 1}
+            return Run("-N", n, "--backend", "cpu", "--timeout", 60, ranks=0, prefix=limit, env=env)
+
+        largest = int(re.search(r"largest_n=(\d+)", attempt(200000).err)[1])
+        self.passes(attempt(int(0.99 * largest)), 1, "cpu")
 
     def test_a_wrong_answer_outranks_a_skip(self):
         self.exits(Run(text=dat(n=[2000000, 50], threshold=1e-9), ranks=0), 2)

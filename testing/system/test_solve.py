@@ -43,6 +43,14 @@ class Everywhere:
         for n, nb in ((1890, [768]), (2560, [2560]), (2600, [513, 1152, 3000])):
             self.passes(self.run_here(text=dat(n=[n], nb=nb)), len(nb), self.placement)
 
+    def test_a_grid_that_comes_back_after_a_smaller_one(self):
+        run = self.run_here("--timeout", 60, text=dat(p=[1, 1, 1], q=[2, 1, 2]), ranks=2)
+        self.passes(run, 3, self.placement, plain_norms)
+
+    def test_wide_blocks_whose_last_steps_are_narrowed(self):
+        run = self.run_here(text=dat(n=[2201], nb=[1024], p=[1, 1, 2], q=[1, 2, 1]), ranks=2)
+        self.passes(run, 3, self.placement)
+
     def test_the_exchanging_path_on_one_rank(self):
         run = self.run_here("--force-exchange", text=dat(n=[257], nb=[7, 40], rfact=[0, 1, 2]))
         self.passes(run, 6, self.placement, plain_norms)

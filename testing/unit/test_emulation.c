@@ -103,7 +103,7 @@ static void ragged_sizes_and_all_forms(void) {
   int most = small_sizes ? 40 : 700;
   for (int trial = 0; trial < 12; trial++) {
     Case x = case_of((int)random_between(1, most), (int)random_between(1, most),
-                     (int)random_between(90, 300));
+                     (int)random_between(150, 300));
     x.alpha = trial % 3 ? -1 : 0.75;
     x.beta = trial % 2 ? 1 : trial % 4 ? -0.5 : 0;
     for (int64_t i = 0; x.beta == 0 && i < x.c.count; i++)
@@ -122,11 +122,11 @@ static void the_error_is_no_larger_than_dgemms(void) {
 
 static void long_sides_and_a_small_workspace(void) {
   int length = small_sizes ? 9000 : 70001;
-  CHECK(is_accurate(multiply(case_of(3, length, 100), 1e-13)));
-  CHECK(is_accurate(multiply(case_of(length, 2, 100), 1e-13)));
-  Case x = case_of(small_sizes ? 600 : 1500, small_sizes ? 3 : 900, 128);
+  CHECK(is_accurate(multiply(case_of(3, length, 250), 1e-13)));
+  CHECK(is_accurate(multiply(case_of(length, 2, 250), 1e-13)));
+  Case x = case_of(small_sizes ? 600 : 1500, small_sizes ? 3 : 900, 250);
   x.beta = 1;
-  x.workspace = 4700000;
+  x.workspace = 5600000;
   CHECK(is_accurate(multiply(x, 1e-13)));
 }
 
@@ -148,6 +148,20 @@ static void the_largest_products_do_not_wrap_round(void) {
       *view_at(a_of(&x), v, k) = (v % 2 ? 1 : -1) * (*view_at(b_of(&x), k, v) = exp2(v / 64.0));
   Outcome outcome = multiply(x, 1e-11);
   CHECK(outcome.emulated && outcome.worst < sqrt(128) * 0x1p-53); /* equal entries round alike */
+}
+
+/* One entry of each vector dominates its norm, and meets only small ones. */
+static void the_limit_on_spread_keeps_the_error_small(void) {
+  for (int spike = 100; spike <= 130; spike += 30) {
+    Case x = case_of(12, 12, 4096);
+    for (int64_t i = 0; i < x.a.count; i++) {
+      x.a.host[i] += copysign(1.0 / 3, x.a.host[i]) + x.a.host[i];
+      x.b.host[i] += copysign(1.0 / 3, x.b.host[i]) + x.b.host[i];
+    }
+    for (int v = 0; v < 12; v++) *view_at(a_of(&x), v, 4095) = *view_at(b_of(&x), 4094, v) = spike;
+    Outcome outcome = multiply(x, 1e-11);
+    CHECK(outcome.emulated == (spike == 100) && outcome.worst < 16 * 0x1p-53);
+  }
 }
 
 static void what_it_cannot_hold_goes_to_dgemm_and_is_counted(void) {
@@ -176,6 +190,7 @@ int main(int argc, char **argv) {
                                GPU_TEST(long_sides_and_a_small_workspace),
                                GPU_TEST(zero_rows_and_vectors_of_very_different_size),
                                GPU_TEST(the_largest_products_do_not_wrap_round),
+                               GPU_TEST(the_limit_on_spread_keeps_the_error_small),
                                GPU_TEST(what_it_cannot_hold_goes_to_dgemm_and_is_counted)};
   small_sizes = argc > 1 && argv[1][0] == 's';
   return RUN_TESTS(tests);
