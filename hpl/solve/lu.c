@@ -52,7 +52,10 @@ static void sweep(Solver *solver) {
     for (int64_t pending = applied; pending < made; pending++)
       update_ahead(solver, slot(solver, pending), first, rest);
     retire(solver, next);
-    report_progress(solver, made > solver->depth ? next->first : 0);
+    /* The slot's last panel was factored beside the update of the one `depth` before it. */
+    if (made > solver->depth)
+      report_progress(solver, max64(0, next->first - (int64_t)solver->depth * next->width));
+    activity_step();
     panel_claim(solver, next, first, (int)(rest - first));
 
     /* On a GPU the oldest panel's update is queued first, to run beside the factorization. */

@@ -75,6 +75,7 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPr
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type) {
+  FAKE_CALL(CUDA_ERROR_UNKNOWN);
   resource->sm.smCount = MULTIPROCESSORS;
   return CUDA_SUCCESS;
 }
@@ -82,6 +83,7 @@ CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevR
 CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned *nbGroups,
                                      const CUdevResource *input, CUdevResource *remaining,
                                      unsigned useFlags, unsigned minCount) {
+  FAKE_CALL(CUDA_ERROR_UNKNOWN);
   *nbGroups = 1;
   result->sm.smCount = minCount;
   remaining->sm.smCount = input->sm.smCount - minCount;
@@ -90,22 +92,25 @@ CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned *nbGroups,
 
 CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources,
                                    unsigned nbResources) {
+  FAKE_CALL(CUDA_ERROR_UNKNOWN);
   *phDesc = (CUdevResourceDesc)resources;
   return CUDA_SUCCESS;
 }
 
 CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned flags) {
-  if (fake_setting("FAKECUDA_NO_PARTITIONS", 0)) return CUDA_ERROR_NOT_SUPPORTED;
+  FAKE_CALL(CUDA_ERROR_OUT_OF_MEMORY);
   *phCtx = (CUgreenCtx)&current;
   return CUDA_SUCCESS;
 }
 
 CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned flags,
                                 int priority) {
-  return (CUresult)cudaStreamCreateWithPriority(phStream, flags, priority);
+  FAKE_CALL(CUDA_ERROR_OUT_OF_MEMORY);
+  *phStream = fake_new_stream();
+  return CUDA_SUCCESS;
 }
 
-CUresult cuGreenCtxDestroy(CUgreenCtx hCtx) { return CUDA_SUCCESS; }
+CUresult cuGreenCtxDestroy(CUgreenCtx hCtx) { return fake_call(__func__, CUDA_ERROR_UNKNOWN); }
 
 /* NOLINTEND(misc-unused-parameters) */
 const Symbol DRIVER_SYMBOLS[] = {DRIVER_FUNCTIONS(SYMBOL){0}};

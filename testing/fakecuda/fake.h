@@ -18,7 +18,6 @@
  *   FAKECUDA_AWARE_MPI   1 makes MPI take device buffers, and say so
  *   FAKECUDA_MATH_MODE   what cublasGetMathMode answers
  *   FAKECUDA_LEAF_ROWS   the tallest panel that the fused leaf takes
- *   FAKECUDA_NO_PARTITIONS  1 refuses green contexts
  *   FAKECUDA_HOPPER      0 takes away the kernel that only Hopper has
  *   FAKECUDA_HEALTH      what NVML reports; see nvml.c
  *   FAKECUDA_TRACE       a file that gets the name of every call
@@ -51,6 +50,7 @@ void fake_require_pinned(const void *pointer);
 typedef bool Work(void *arguments);
 void fake_enqueue(void *stream, Work *work, const void *arguments, size_t bytes);
 
+cudaStream_t fake_new_stream(void);
 cudaStream_t fake_stream_of(cublasHandle_t handle);
 
 /* Lets the random schedule run something, or finishes all that is queued. */

@@ -97,16 +97,20 @@ void fake_drain(void) {
   for (int i = 0; i < streams_seen; i++) block_until(end_of(&streams[i]));
 }
 
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority) {
-  (void)priority;
-  FAKE_CALL(cudaErrorUnknown);
-  if (flags != cudaStreamNonBlocking) fake_abort("only non-blocking streams are modelled");
+cudaStream_t fake_new_stream(void) {
   int index = 0;
   while (index < STREAMS && streams[index].in_use) index++;
   if (index == STREAMS) fake_abort("streams are leaking");
   streams_seen = (int)max64(streams_seen, index + 1);
-  *pStream = &streams[index];
   streams[index].in_use = true;
+  return &streams[index];
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority) {
+  (void)priority;
+  FAKE_CALL(cudaErrorUnknown);
+  if (flags != cudaStreamNonBlocking) fake_abort("only non-blocking streams are modelled");
+  *pStream = fake_new_stream();
   return cudaSuccess;
 }
 

@@ -61,7 +61,8 @@ class Transports(Case):
             self.exits(run, 4, r"error: rank=2 host=\S+ .*(nccl|NCCL)")
 
     def test_without_green_contexts_priority_serves(self):
-        for env in ({"FAKECUDA_MISSING": "libcuda."}, {"FAKECUDA_NO_PARTITIONS": 1}):
+        not_supported = {"FAKECUDA_FAIL_NAME": "cuGreenCtxCreate", "FAKECUDA_STATUS": 801}
+        for env in ({"FAKECUDA_MISSING": "libcuda."}, not_supported):
             self.assertIn("could not be partitioned", self.takes("staged", env=env).err)
 
 
