@@ -90,14 +90,13 @@ DEVICE_INLINE void multiply(const MultiplyResidues &op, Tiles tiles, Ring ring) 
   auto release = [&](uint32_t emptied) {
     if (member < 2) barrier_arrive_in(member, emptied);
   };
-  int32_t sums[128];
+  int32_t sums[128] = {};
   for (int index = blockIdx.x / 2; index < tiles.count(); index += gridDim.x / 2) {
     uint32_t in_use = 0;
     for (int k = 0; k < op.a.depth; k += CRT_DEPTH, ring.advance()) {
       uint64_t rows = matrix_descriptor(ring.data());
       uint64_t columns = matrix_descriptor(ring.data() + 2 * HALF_BYTES + group * HALF_BYTES / 2);
       barrier_wait(ring.filled(), ring.parity);
-      pin_registers(sums);
       wgmma_fence();
 #pragma unroll
       for (int part = 0; part < CRT_DEPTH / 32; part++)
