@@ -63,7 +63,8 @@ build() {
   shift
   need cc=gcc make=make stdio.h=libc6-dev mpicc=libopenmpi-dev mpirun=openmpi-bin \
     cblas.h=libopenblas-dev
-  want hwloc.h=libhwloc-dev
+  # A cblas.h may be that of the reference BLAS, which is far slower.
+  want openblas_config.h=libopenblas-dev hwloc.h=libhwloc-dev
   if have nvcc || [ -x /usr/local/cuda/bin/nvcc ]; then want g++=g++; fi
   if [ ! -x configure ]; then
     need autoconf=autoconf automake=automake
