@@ -180,7 +180,7 @@ def large() -> None:
 
 
 def cpu() -> None:
-    """Both read the same file, link the same OpenBLAS, and take turns."""
+    """Both read the same file and link the same OpenBLAS. They take turns, often: CPUs are noisy."""
     if not shutil.which("hpcc"):
         sys.exit("The CPU benchmark compares with hpcc: install Debian's package of that name.")
     lines = SAMPLE.read_text().splitlines()
@@ -191,7 +191,7 @@ def cpu() -> None:
     with tempfile.TemporaryDirectory() as folder:
         settings, output = Path(folder, "hpccinf.txt"), Path(folder, "hpccoutf.txt")
         settings.write_text("\n".join([*lines, "", "0", "1", "0", "1", ""]))
-        for _ in range(3):
+        for _ in range(9):
             ours.append(fastest("--backend", "cpu", settings, ranks=2)["gflops"])
             run([*MPIRUN, "-np", 2, "--bind-to", "none", "hpcc"], folder)
             found = re.findall(r"HPL_Tflops=(\S+)", output.read_text())
@@ -199,11 +199,13 @@ def cpu() -> None:
                 sys.exit("hpcc failed its own checks")
             theirs.append(1000 * float(found[-1]))
     a, b = statistics.median(ours), statistics.median(theirs)
+    spread = f"xhpl ran from {min(ours):.1f} to {max(ours):.1f}"
     table(
-        "On the CPU, in GFLOP/s: the median of three runs each.",
+        "On the CPU, in GFLOP/s: the median of nine runs each.",
         ["N", "NB", "grid", "xhpl", "hpcc's HPL", "ratio"],
         [[5000, 192, "1 x 2", f"{a:.1f}", f"{b:.1f}", f"{a / b:.2f}"]],
     )
+    print(f"\n{spread}, and hpcc from {min(theirs):.1f} to {max(theirs):.1f}.")
 
 
 def main() -> None:
