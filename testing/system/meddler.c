@@ -6,6 +6,7 @@
  *                   slow, stall: every such product takes long, or one never ends
  *                   message: flips a bit of one message after its checksum was made
  *   MEDDLE_DEPTH    the k of the products that count; they are also 200 or more long
+ *   MEDDLE_DELAY    the milliseconds that slow adds (30)
  *   MEDDLE_AT       the number of the one to be hit (1)
  */
 #include <cblas.h>
@@ -50,7 +51,7 @@ void cblas_dgemm(enum CBLAS_ORDER Order, enum CBLAS_TRANSPOSE TransA, enum CBLAS
   record("dgemm %d %d %d %d %d %d\n", M, N, K, TransA != CblasNoTrans, TransB != CblasNoTrans, ldc);
   REAL(cblas_dgemm)(Order, TransA, TransB, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc);
   if (K != setting("MEDDLE_DEPTH", 0) || alpha != -1 || (M < 200 && N < 200) || N == 1) return;
-  if (meddles("slow")) usleep(30000);
+  if (meddles("slow")) usleep(1000 * (unsigned)setting("MEDDLE_DELAY", 30));
   if (++products != setting("MEDDLE_AT", 1)) return;
   double *entry = &C[(size_t)(N - 1) * (size_t)ldc + (size_t)M / 2];
   if (meddles("offset")) *entry += 1e-3;

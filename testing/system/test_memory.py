@@ -121,12 +121,20 @@ class TooLarge(Case):
     @unittest.skipUnless(shutil.which("prlimit"), "no prlimit")
     @unittest.skipIf("ASAN_OPTIONS" in os.environ, "the sanitizer needs terabytes of addresses")
     def test_the_largest_n_under_an_address_space_limit_runs(self):
-        def attempt(n):
-            limit, env = ["prlimit", f"--as={700 << 20}"], {"OPENBLAS_NUM_THREADS": 1}
-            return Run("-N", n, "--backend", "cpu", "--timeout", 60, ranks=0, prefix=limit, env=env)
+        def attempt(n, limit):
+            prefix, env = ["prlimit", f"--as={limit}"], {"OPENBLAS_NUM_THREADS": 1}
+            return Run(
+                "-N", n, "--backend", "cpu", "--timeout", 60, ranks=0, prefix=prefix, env=env
+            )
 
-        largest = int(re.search(r"largest_n=(\d+)", attempt(200000).err)[1])
-        self.passes(attempt(int(0.99 * largest)), 1, "cpu")
+        def told(key, limit):
+            run = attempt(2000000, limit)
+            self.exits(run, 3)
+            return int(re.search(rf"{key}=(\d+)", run.err)[1])
+
+        # What MPI and BLAS map before the first test differs widely between machines.
+        limit = (4 << 30) - told("host_bytes_available", 4 << 30) + (60 << 20)
+        self.passes(attempt(int(0.99 * told("largest_n", limit)), limit), 1, "cpu")
 
     def test_a_wrong_answer_outranks_a_skip(self):
         self.exits(Run(text=dat(n=[2000000, 50], threshold=1e-9), ranks=0), 2)

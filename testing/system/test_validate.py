@@ -26,7 +26,7 @@ def verdicts(run):
 
 class Validation:
     def run_here(self, *args, text=SINGLE, **how):
-        env = {"FAKECUDA_DEVICES": 4, **how.pop("env", {})}
+        env = {"FAKECUDA_DEVICES": 4, "OPENBLAS_NUM_THREADS": 1, **how.pop("env", {})}
         return Run(*self.flags, *args, text=text, program=self.program, env=env, **how)
 
     def test_rounds_are_identical_and_summarised(self):
@@ -64,9 +64,8 @@ class Validation:
             self.assertEqual([f["operation"] for f in run.records("fault")], ["repeat"])
 
     def test_a_slow_rank_is_named(self):
-        run = self.run_here(
-            "--each", "rank", "--slow-below", 0.4, ranks=3, rank_env={1: meddle("slow")}
-        )
+        slowed = {1: {**meddle("slow"), "MEDDLE_DELAY": 200}}
+        run = self.run_here("--each", "rank", "--slow-below", 0.5, ranks=3, rank_env=slowed)
         self.exits(run, 5, "screen verdict=slow rank=1 host=")
         self.assertEqual(verdicts(run), ["ok", "slow", "ok"])
         self.assertEqual(run.tests[0]["gflops"], run.records("screen")[0]["groups"][1]["gflops"])
