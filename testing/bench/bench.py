@@ -180,7 +180,7 @@ def large() -> None:
 
 
 def cpu() -> None:
-    """Both read the same file and link the same OpenBLAS. They take turns, often: CPUs are noisy."""
+    """Both read one file and link one OpenBLAS. They take many turns, since CPUs are noisy."""
     if not shutil.which("hpcc"):
         sys.exit("The CPU benchmark compares with hpcc: install Debian's package of that name.")
     lines = SAMPLE.read_text().splitlines()
