@@ -25,6 +25,11 @@ SHARED = Path(os.environ.get("XHPL_REFERENCE_DATA", SOURCE.parent / "shared"))
 MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
 XHPL, FAKE = BUILD / "xhpl", BUILD / "xhpl-fake"
 
+# Open MPI jobs share a folder under TMPDIR, which one that ends may remove under one that starts.
+# Test files run side by side, so each has a TMPDIR of its own.
+SCRATCH = tempfile.TemporaryDirectory()
+os.environ["TMPDIR"] = SCRATCH.name
+
 ENVIRONMENT = {
     **{
         k: v for k, v in os.environ.items() if not re.match(r"HPL_|FAKECUDA_|OMP_NUM|.*BLAS_NUM", k)
