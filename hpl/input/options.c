@@ -140,6 +140,11 @@ bool options_need_gpu(const Options *o) {
          o->compare || o->probe || o->math == MATH_EMULATED;
 }
 
+bool options_judge_hardware(const Options *o) {
+  return o->compare || o->each != EACH_NONE || o->repeat || o->duration || o->min_gflops ||
+         o->verify;
+}
+
 static const char *contradiction(const Options *o) {
   if (o->backend == BACKEND_CPU && options_need_gpu(o))
     return "--compare, --probe, --math emulated and --placement device or split need a GPU, but "

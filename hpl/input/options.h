@@ -42,6 +42,9 @@ bool options_parse(int argc, char **argv, Options *options, char *error);
 /* Whether running on the CPU instead would not be what was asked for. */
 bool options_need_gpu(const Options *options);
 
+/* Whether the run is meant to say something of the hardware, beyond solving. */
+bool options_judge_hardware(const Options *options);
+
 void options_print_help(FILE *stream);
 
 #endif

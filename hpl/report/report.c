@@ -44,6 +44,7 @@ bool report_open(const Plan *plan, const Options *options) {
 void report_advice(const Problem *problem) {
   static bool told_of_leaf;
   static bool told_of_host;
+  static bool told_of_idle_gpu;
   static bool told_of_block_size;
   if (problem->placement != PLACE_HOST && !told_of_leaf) {
     say("note: on the GPU a panel's leaves are kernels of up to 32 columns, which take the place "
@@ -57,6 +58,12 @@ void report_advice(const Problem *problem) {
         "far slower than a matrix that the device has room for",
         problem->n);
     told_of_host = true;
+  }
+  if (problem->judges_gpu && problem->placement == PLACE_HOST && !told_of_idle_gpu) {
+    complain("warning: at n=%d placement=host tests the GPU only with large calls, if there are "
+             "any; each test's gpu_flops gives their share",
+             problem->n);
+    told_of_idle_gpu = true;
   }
   double loss = block_size_loss(problem);
   if (loss > 0 && !told_of_block_size) {

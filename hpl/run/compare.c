@@ -59,18 +59,14 @@ static void report_comparison(const Result *gpu, const Result *cpu, const double
 
 Decision run_comparison(const Stage *stage, const Problem *problem) {
   Decision decision = {0};
-  Problem on_gpu = *problem;
   Problem on_cpu = *problem;
-  /* Too small to pay or not, the user asked to see the GPU. */
-  if (on_gpu.placement == PLACE_AUTO && !gpu_pays(problem_flops(problem), 0))
-    on_gpu.placement = PLACE_DEVICE;
-  on_cpu.use_gpu = on_cpu.emulated = false;
+  on_cpu.use_gpu = on_cpu.judges_gpu = on_cpu.emulated = false;
   on_cpu.placement = PLACE_HOST;
   if (stage->plan->nb_is_chosen) on_cpu.nb = suitable_block_size(&on_cpu);
 
   double *x = NULL;
   double *y = NULL;
-  Result gpu = solve_once(stage, &on_gpu, &x, &decision.status);
+  Result gpu = solve_once(stage, problem, &x, &decision.status);
   decision.stop = gpu.device_failed;
   decision = follow_rank_0(stage, decision);
   if (!decision.stop) {

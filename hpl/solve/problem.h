@@ -18,6 +18,7 @@ typedef struct {
   double threshold;
 
   bool use_gpu;
+  bool judges_gpu; /* the GPU itself is on trial, so no solve is too small for it */
   Placement placement;
   int64_t slab_blocks; /* with PLACE_SPLIT: the local block columns that the device holds at once */
   bool emulated;       /* large products are built from INT8 ones */

@@ -154,6 +154,20 @@ class OverTheStandIn(Validation, Case):
             self.assertEqual(verdicts(run), ["failed", "ok", "ok"])
             self.assertIn("1 tests completed and failed", run.out)
 
+    def test_a_small_solve_that_judges_the_gpu_runs_on_it(self):
+        for flags in (
+            "--each rank", "--repeat 2", "--duration 1s", "--min-gflops 1e-9", "--verify-updates",
+            "--compare",
+        ):  # fmt: skip
+            idle = {"FAKECUDA_IDLE_AFTER": 20}
+            run = Run(*flags.split(), text=dat(), ranks=0, program=FAKE, env=idle)
+            self.exits(run, 2)
+            self.ran_on(run.tests[0], "device")
+
+    def test_a_screen_that_spares_the_gpu_warns(self):
+        run = Run("--each", "rank", "--placement", "host", text=dat(), ranks=0, program=FAKE)
+        self.exits(run, 0, "warning: at n=100 placement=host tests the GPU only", "gpu_flops=0.0%")
+
 
 @needs_fake
 @unittest.skipUnless(built_with("NVML"), "built without NVML")
