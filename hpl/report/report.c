@@ -8,6 +8,7 @@
 #include "hpl/report/say.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 static const char *const VERDICT_NAMES[] = {"passed", "failed", "unchecked", "skipped"};
@@ -154,7 +155,7 @@ static void json_test(const Result *result) {
   json_time("end", result->end);
   json_text("verdict", VERDICT_NAMES[result->verdict]);
   json_text("reason", result->reason[0] ? result->reason : NULL);
-  json_number("residual", check->residual);
+  json_number("residual", result->verdict == VERDICT_UNCHECKED ? NAN : check->residual);
   json_number("sample_residual", check->sample_residual);
   json_number("norm_a_inf", check->a_inf);
   json_number("norm_a_1", check->a_1);

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+static const double USUAL_THRESHOLD = 16;
+
 static bool others_are_waiting;
 static char first_failure[300];
 
@@ -134,10 +136,11 @@ static uint64_t fingerprint_of(const double *x, int64_t n) {
   return hash;
 }
 
+/* A threshold of 0 or less takes the verdict out of the log, but a wrong answer is still one. */
 static void judge(Result *result) {
   const Check *check = &result->check;
   double threshold = result->problem.threshold;
-  double sample_limit = fmax(threshold, 16);
+  double limit = fmax(threshold, USUAL_THRESHOLD);
   char *reason = result->reason;
   size_t room = sizeof result->reason;
   if (check->fault.found)
@@ -152,11 +155,14 @@ static void judge(Result *result) {
   else if (threshold > 0 && !(check->residual < threshold))
     snprintf(reason, room, "the answer is wrong: residual=%.4g is not under threshold=%g",
              check->residual, threshold);
-  else if (!(check->sample_residual < sample_limit))
+  else if (!(check->sample_residual < limit))
     snprintf(reason, room,
              "the answer is wrong: the host's own check of some rows gives residual=%.4g, which is "
              "not under %g",
-             check->sample_residual, sample_limit);
+             check->sample_residual, limit);
+  else if (!(check->residual < limit))
+    snprintf(reason, room, "the answer is wrong: residual=%.4g is not under %g", check->residual,
+             limit);
   else if (result->differs)
     snprintf(reason, room, "the solution of round=%d is not bit for bit that of the rounds before",
              result->round);
@@ -185,7 +191,7 @@ Result trial_solve(Trial *trial) {
   group_sum(trial->grid->all, &result.declined, 1);
   result.gflops = problem_flops(problem) / result.timing.seconds / 1e9;
 
-  result.check = solver_check(trial->solver, problem->threshold > 0);
+  result.check = solver_check(trial->solver);
   result.fingerprint = fingerprint_of(solver_solution(trial->solver), problem->n);
   result.differs = trial->first_fingerprint && result.fingerprint != trial->first_fingerprint;
   judge(&result);

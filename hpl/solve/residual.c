@@ -136,9 +136,9 @@ static void check_in_full(Solver *solver, Check *check) {
   check->residual = scaled(check->r_inf, check->a_inf, check->x_inf, check->b_inf, matrix->n);
 }
 
-Check solver_check(Solver *solver, bool in_full) {
+Check solver_check(Solver *solver) {
   int64_t n = solver->matrix.n;
-  Check check = {.residual = NAN, .r_inf = NAN, .a_inf = NAN, .a_1 = NAN, .b_inf = NAN};
+  Check check = {0};
   activity_phase("residual check");
   check.fault = verify_conclude(solver);
   gather_solution(solver);
@@ -146,6 +146,6 @@ Check solver_check(Solver *solver, bool in_full) {
   for (int64_t i = 0; i < n; i++) check.x_1 += fabs(solver->solution[i]);
   check.zero_pivot = isfinite(check.x_inf) ? -1 : first_zero_pivot(solver);
   check.sample_residual = residual_of_sample(solver, check.x_inf);
-  if (in_full) check_in_full(solver, &check);
+  check_in_full(solver, &check);
   return check;
 }

@@ -66,8 +66,7 @@ typedef struct {
   Fault fault;
 } Check;
 
-/* Without `in_full`, only the sample, the norms of x and zero_pivot are filled in. */
-Check solver_check(Solver *solver, bool in_full);
+Check solver_check(Solver *solver);
 
 /* All n entries of x, on every rank, from solver_check until the next solve. */
 const double *solver_solution(const Solver *solver);

@@ -69,7 +69,7 @@ static void inspect(const Problem *problem, Grid *grid, const char *what) {
   solver_solve(solver);
   double differences = compares ? count_differences(solver) : 0;
   group_sum(grid->all, &differences, 1);
-  Check check = solver_check(solver, true);
+  Check check = solver_check(solver);
   if (grid->all->me == 0)
     printf("differences=%g right=%d zero_pivot=%lld gpu=%d\n", differences,
            check.residual<16, (long long)check.zero_pivot,

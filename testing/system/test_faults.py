@@ -28,6 +28,13 @@ class WrongProducts(Case):
                 self.exits(run, 2, r"\.\.\.\.\.\. FAILED", f"the answer is wrong: .*{message}")
                 self.assertNotIn("PASSED", run.out)
 
+    def test_so_it_does_without_a_threshold_whichever_rank_errs(self):
+        text = dat(n=[900], nb=[61], p=[2], q=[2], threshold=-1)
+        for rank in range(4):
+            run = Run("--backend", "cpu", text=text, ranks=4, rank_env={rank: meddle("offset")})
+            self.exits(run, 2, r"the answer is wrong: .*residual=\S+ .*not under 16")
+            self.assertGreater(run.tests[0]["residual"], 16)
+
 
 @needs_fake
 class Devices(Case):
