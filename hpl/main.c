@@ -5,7 +5,6 @@
 #include "hpl/report/say.h"
 #include "hpl/validate/validate.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* Large, and needed until the end. */
@@ -20,7 +19,7 @@ static Status refuse(const Group *world, Status status, const char *message) {
 
 static Status open_transport(const Machine *machine) {
   TransportRequest request = {.wanted = (TransportKind)options.transport,
-                              .chunk_bytes = (size_t)fmin(options.chunk, 1 << 30) / 256 * 256,
+                              .chunk_bytes = (size_t)options.chunk / 256 * 256,
                               .gpus_shared = machine_shares_gpus(machine),
                               .talks = machine->world->size > 1 && options.each != EACH_RANK &&
                                        !options.dry_run};

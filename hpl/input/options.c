@@ -47,7 +47,7 @@ static const Flag FLAGS[] = {
     FLAG("--gpu-memory", gpu_memory, "the most device memory for a rank, such as 40G",
          .type = &VALUE_SIZE),
     FLAG("--transport", transport, "how GPUs talk", .choices = TRANSPORT_NAMES),
-    FLAG("--chunk", chunk, "cut messages into pieces of this size", .type = &VALUE_SIZE),
+    FLAG("--chunk", chunk, "cut messages into pieces of this size", .type = &VALUE_CHUNK),
     FLAG("--force-exchange", force_exchange, "take the panel path of P > 1 also when P is 1",
          SWITCH),
     FLAG("--timeout", timeout, "stop when no step has finished for that long", .type = &VALUE_TIME),
@@ -70,7 +70,8 @@ static const Flag FLAGS[] = {
     FLAG("--probe", probe, "measure GEMM rates and bandwidths; solve nothing", SWITCH),
 };
 
-static const Flag *const FLAGS_END = FLAGS + sizeof FLAGS / sizeof *FLAGS;
+enum { FLAG_COUNT = sizeof FLAGS / sizeof *FLAGS };
+static const Flag *const FLAGS_END = FLAGS + FLAG_COUNT;
 
 static const Flag *find_flag(const char *word, size_t length) {
   for (const Flag *flag = FLAGS; flag < FLAGS_END; flag++)
@@ -115,8 +116,8 @@ static bool refuse(char *error, const char *format, const char *word) {
   return false;
 }
 
-/* Takes the flag or file name at argv[*next], with its value. */
-static bool take_argument(char **argv, int *next, Options *options, char *error) {
+/* Takes the flag or file name at argv[*next], with its value, and marks the flag in `given`. */
+static bool take_argument(char **argv, int *next, Options *options, bool *given, char *error) {
   const char *word = argv[(*next)++];
   if (word[0] != '-') {
     if (options->input) return refuse(error, "\"%.200s\" would be a second input file", word);
@@ -126,6 +127,7 @@ static bool take_argument(char **argv, int *next, Options *options, char *error)
   size_t length = strcspn(word, "=");
   const Flag *flag = find_flag(word, length);
   if (!flag) return refuse(error, "unknown flag %.80s; --help lists the flags", word);
+  given[flag - FLAGS] = true;
   if (!flag->type && !flag->choices) {
     *(bool *)((char *)options + flag->offset) = true;
     return !word[length] || refuse(error, "%.80s: this flag takes no value", word);
@@ -164,14 +166,16 @@ static const char *contradiction(const Options *o) {
 
 bool options_parse(int argc, char **argv, Options *options, char *error) {
   *options = (Options){.each = EACH_NONE, .gpu_threshold = -1};
+  bool given[FLAG_COUNT] = {false};
+  for (int next = 1; next < argc;)
+    if (!take_argument(argv, &next, options, given, error)) return false;
+  if (options->help) return true;
   for (const Flag *flag = FLAGS; flag < FLAGS_END; flag++) {
-    const char *text = flag->variable ? getenv(flag->variable) : NULL;
+    const char *text = flag->variable && !given[flag - FLAGS] ? getenv(flag->variable) : NULL;
     if (text && *text &&
         !set(flag, flag->variable, (int)strlen(flag->variable), text, options, error))
       return false;
   }
-  for (int next = 1; next < argc;)
-    if (!take_argument(argv, &next, options, error)) return false;
   const char *why = contradiction(options);
   return !why || refuse(error, "%s", why);
 }

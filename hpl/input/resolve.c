@@ -58,7 +58,10 @@ Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, int g
 static void resolve_grids(Plan *plan, const Options *options, int ranks) {
   int p = options->p;
   int q = options->q;
-  if (!p && !q && plan->p.count > 0 && !options->automatic && options->each != EACH_RANK) return;
+  /* A probe is of all the links, whatever HPL.dat happens to lie in the folder. */
+  bool ignores_file =
+      options->automatic || options->each == EACH_RANK || (options->probe && !options->input);
+  if (!p && !q && plan->p.count > 0 && !ignores_file) return;
   if (!p && !q) suitable_grid(ranks, &p, &q);
   plan->p.values[0] = p ? p : (int)max64(1, ranks / q);
   plan->q.values[0] = q ? q : (int)max64(1, ranks / p);

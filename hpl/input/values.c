@@ -11,7 +11,8 @@
 
 static bool read_file(const char *text, void *field) {
   *(const char **)field = text;
-  return *text != '\0' && strncmp(text, "--", 2) != 0; /* that is the next flag */
+  /* Neither the next flag nor "-", which elsewhere means a standard stream. */
+  return *text != '\0' && *text != '-';
 }
 
 /* Returns where the digits end, or NULL. A leading zero is refused, since it is how 10,000 shows
@@ -95,12 +96,16 @@ static bool read_size(const char *text, void *field) {
   return read_with_unit(text, units, field) && *(double *)field >= 256 && *(double *)field < 0x1p62;
 }
 
+static bool read_chunk(const char *text, void *field) {
+  return read_size(text, field) && *(double *)field <= 0x1p30;
+}
+
 static bool read_time(const char *text, void *field) {
   static const Unit units[] = {{"  s ", 1}, {" m min ", 60}, {" h ", 3600}, {" d ", 86400}, {0}};
   return read_with_unit(text, units, field);
 }
 
-const ValueType VALUE_FILE = {"FILE", "a file name", read_file};
+const ValueType VALUE_FILE = {"FILE", "a file name that does not start with -", read_file};
 const ValueType VALUE_COUNT = {"COUNT", "a whole number from 1 to 2147483647", read_count};
 const ValueType VALUE_LIST = {"LIST", "whole numbers from 1, such as 256,512", read_list};
 const ValueType VALUE_ORDERS = {
@@ -110,4 +115,5 @@ const ValueType VALUE_RATE = {"RATE", "a rate in GFLOP/s, such as 45000", read_r
 const ValueType VALUE_SHARE = {"SHARE", "a share up to 1, such as 0.95 or 95%", read_share};
 const ValueType VALUE_SIZE = {"SIZE", "a size of 256 bytes or more, such as 512M or 40G",
                               read_size};
+const ValueType VALUE_CHUNK = {"SIZE", "a size from 256 bytes to 1G, such as 4M", read_chunk};
 const ValueType VALUE_TIME = {"TIME", "a time such as 90s, 30m or 2h", read_time};

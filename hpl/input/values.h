@@ -14,7 +14,7 @@ extern const ValueType VALUE_FILE;   /* const char * */
 extern const ValueType VALUE_COUNT;  /* int */
 extern const ValueType VALUE_LIST;   /* List */
 extern const ValueType VALUE_ORDERS; /* Orders */
-/* double: flops, GFLOP/s, a fraction, bytes, seconds */
-extern const ValueType VALUE_FLOPS, VALUE_RATE, VALUE_SHARE, VALUE_SIZE, VALUE_TIME;
+/* double: flops, GFLOP/s, a fraction, bytes, bytes of one message, seconds */
+extern const ValueType VALUE_FLOPS, VALUE_RATE, VALUE_SHARE, VALUE_SIZE, VALUE_CHUNK, VALUE_TIME;
 
 #endif

@@ -291,7 +291,8 @@ class Flags(InputCase):
             ("-N", "101%"), ("-N", "0%"), ("-NB", "0"), ("-NB", "50%"), ("-P", "1,2"), ("-Q", "0"),
             ("--backend", "cuda"), ("--gpu-threshold", "nan"), ("--gpu-memory", "40"),
             ("--gpu-memory", "4X"), ("--timeout", "0"), ("--duration", "2w"), ("--json", ""),
-            ("--slow-below", "95"), ("--min-gflops", "40T"),
+            ("--slow-below", "95"), ("--min-gflops", "40T"), ("--json", "-"), ("--json", "-N"),
+            ("--chunk", "2G"), ("--chunk", "255"),
         ):  # fmt: skip
             with self.subTest(flag=flag, value=value):
                 run = dry(flag, value, text=dat())
@@ -316,6 +317,9 @@ class Flags(InputCase):
         for name in ("HPL_BACKEND", "HPL_GPU_THRESHOLD"):
             self.refuses(dry("-N", "9", env={name: "fast"}), f"{name}: expected ")
         self.plans(dry("-N", "9", env={"HPL_BACKEND": "", "HPL_GPU_THRESHOLD": ""}), n=[9])
+        bad = {"HPL_BACKEND": "fast", "HPL_GPU_THRESHOLD": "fast"}
+        self.passes(Run("-N", 9, "--backend", "cpu", "--gpu-threshold", 1, ranks=0, env=bad), 1)
+        self.exits(dry("--help", env=bad), 0, "Usage: ")
         run = dry("-N", "9", ranks=2, rank_env={1: {"HPL_BACKEND": "fast"}})
         self.refuses(run, 'HPL_BACKEND: expected auto|gpu|cpu, found "fast"')
 

@@ -238,6 +238,12 @@ class Probe:
 class ProbeOverTheStandIn(Probe, Case):
     program, order = FAKE, 45
 
+    def test_only_a_named_file_sets_the_grid(self):
+        for args, link in ([], "row"), (["HPL.dat"], "column"):
+            (record,) = self.probe(*args, ranks=2, text=dat(p=[2])).records("probe")
+            links = set(record["ranks"][0]["gigabytes_per_second"])
+            self.assertEqual(links & {"row", "column"}, {link})
+
     def test_a_wrong_product_exits_2(self):
         run = self.probe(ranks=0, env={"FAKECUDA_SPOIL_TYPE": 3})
         self.exits(run, 2, "gemm=int8 .*verdict=failed", "gemm=fp64 .*verdict=ok")
