@@ -9,6 +9,8 @@
 #include "gpu/hplgpu.h"
 #include "gpu/view.h"
 
+enum { ROUTES = HPLGPU_ROUTE_EMULATED + 1 };
+
 /* Devices */
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROUTES = HPLGPU_ROUTE_EMULATED + 1, NO_ROUTE = -1 };
+enum { NO_ROUTE = -1 };
 
 static struct hplgpu_count counts[ROUTES];
 static uint64_t declined;

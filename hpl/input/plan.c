@@ -12,7 +12,7 @@ static void set_only(List *list, int value) {
 void plan_set_defaults(Plan *plan) {
   memset(plan, 0, sizeof *plan);
   plan->output_device = TO_STANDARD_OUTPUT;
-  plan->threshold = 16;
+  plan->threshold = USUAL_THRESHOLD;
   set_only(&plan->pfact, RIGHT_LOOKING);
   set_only(&plan->nbmin, 4);
   set_only(&plan->ndiv, 2);

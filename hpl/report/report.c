@@ -87,8 +87,7 @@ static void say_work(const Result *result) {
       cpu->calls, cpu->flops / 1e9);
   if (result->problem.emulated)
     say("math=emulated emulated_flops=%.1f%% declined=%.0f; not a figure for TOP500, which asks "
-        "for "
-        "double-precision operations",
+        "for double-precision operations",
         gpu.flops > 0 ? 100 * result->routes[HPLGPU_ROUTE_EMULATED].flops / gpu.flops : 0,
         result->declined);
   char phases[512];

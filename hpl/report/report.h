@@ -16,8 +16,8 @@ void report_start(const Machine *machine, const Plan *plan, const Options *optio
 void report_advice(const Problem *problem);
 
 /* Counts the test and writes its result block. Its JSON record is left open for more keys, until
- * report_test_end. */
-/* `overall` is what it counts as: worse than the result's own if another group has none. */
+ * report_test_end. `overall` is what it counts as: worse than the result's own if another group has
+ * none. */
 void report_test(const Result *result, Verdict overall);
 void report_test_end(void);
 

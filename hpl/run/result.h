@@ -2,14 +2,13 @@
 #ifndef HPL_RUN_RESULT_H
 #define HPL_RUN_RESULT_H
 
+#include "gpu/backend.h"
 #include "gpu/telemetry.h"
 #include "hpl/solve/solve.h"
 
 #include <time.h>
 
 typedef enum { VERDICT_PASSED, VERDICT_FAILED, VERDICT_UNCHECKED, VERDICT_SKIPPED } Verdict;
-
-enum { ROUTES = HPLGPU_ROUTE_EMULATED + 1 };
 
 typedef struct {
   double calls, flops;

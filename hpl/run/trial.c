@@ -7,8 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-static const double USUAL_THRESHOLD = 16;
-
 static bool others_are_waiting;
 static char first_failure[300];
 

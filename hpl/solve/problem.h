@@ -9,6 +9,9 @@
 enum { LEFT_LOOKING, CROUT, RIGHT_LOOKING };
 enum { SWAP_DOUBLING, SWAP_RING, SWAP_MIXED };
 
+/* The scaled residual that HPL takes as the limit of a right answer. */
+enum { USUAL_THRESHOLD = 16 };
+
 typedef enum { PLACE_AUTO, PLACE_DEVICE, PLACE_HOST, PLACE_SPLIT } Placement;
 
 typedef struct {

@@ -41,8 +41,8 @@ void report_rounds(const Books *books);
 /* faults.c: names each rank that found the earliest fault of its group. */
 void report_faults(const Machine *machine, const Result *results);
 
-/* health.c: the telemetry of a round, in the log and as the key "gpus" of the open JSON record. */
-/* An uncorrected ECC error is a device error, even if the answer was right. */
+/* health.c: the telemetry of a round, in the log and as the key "gpus" of the open JSON record.
+ * An uncorrected ECC error is a device error, even if the answer was right. */
 Status report_health(const Machine *machine, const Result *results);
 
 /* probe.c: called by all ranks. */

@@ -70,10 +70,11 @@ static void inspect(const Problem *problem, Grid *grid, const char *what) {
   double differences = compares ? count_differences(solver) : 0;
   group_sum(grid->all, &differences, 1);
   Check check = solver_check(solver);
+  bool right = check.residual < 16;
+  bool on_gpu = hplgpu_route_count(HPLGPU_ROUTE_DEVICE).flops > 0;
   if (grid->all->me == 0)
-    printf("differences=%g right=%d zero_pivot=%lld gpu=%d\n", differences,
-           check.residual<16, (long long)check.zero_pivot,
-                          hplgpu_route_count(HPLGPU_ROUTE_DEVICE).flops> 0);
+    printf("differences=%g right=%d zero_pivot=%lld gpu=%d\n", differences, right,
+           (long long)check.zero_pivot, on_gpu);
   solver_free(solver);
 }
 
