@@ -8,47 +8,26 @@ are named. Without a GPU the one part is cpu, which needs Debian's hpcc.
 
 from __future__ import annotations
 
-import json
 import os
 import re
-import shlex
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-Record = dict[str, Any]
+from launching import MPIRUN, Record, records, run
 
 BUILD = Path(sys.argv[1]).resolve()
+XHPL = BUILD / "xhpl"
 SAMPLE = Path(__file__).resolve().parents[2] / "HPL.dat.sample"
-MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
-os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
-
-
-def run(command: Sequence[object], folder: str | None = None) -> str:
-    words = [str(word) for word in command]
-    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        sys.exit(f"{shlex.join(words)} exited with {done.returncode}\n{done.stdout}{done.stderr}")
-    return done.stdout
-
-
-def records(*args: object, ranks: int = 1) -> list[Record]:
-    """xhpl's exit status is checked, so every rate here comes with a passing residual."""
-    with tempfile.TemporaryDirectory() as folder:
-        launcher = [*MPIRUN, "-np", ranks, "--bind-to", "none"]
-        run([*launcher, BUILD / "xhpl", "--json", "run.json", *args], folder)
-        return [json.loads(line) for line in Path(folder, "run.json").read_text().splitlines()]
 
 
 def fastest(*args: object, ranks: int = 1) -> Record:
-    tests = [r for r in records(*args, ranks=ranks) if r["record"] == "test"]
+    tests = [r for r in records(XHPL, *args, ranks=ranks) if r["record"] == "test"]
     return max(tests, key=lambda test: float(test["gflops"]))
 
 
@@ -74,7 +53,7 @@ def dgemm_rate() -> float:
 
 @cache
 def largest_order(*flags: str) -> int:
-    plan = next(r for r in records("--auto", "--dry-run", *flags) if r["record"] == "plan")
+    plan = next(r for r in records(XHPL, "--auto", "--dry-run", *flags) if r["record"] == "plan")
     return int(plan["n"][0])
 
 
@@ -210,7 +189,7 @@ def cpu() -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in (native, emulated, paths, offload, large, cpu)}
-    machine = records("-N", 1, "--dry-run")[0]
+    machine = records(XHPL, "-N", 1, "--dry-run")[0]
     gpu = machine["ranks"][0]["gpu"]
     names = sys.argv[2:] or (["native", "emulated", "paths", "offload"] if gpu else ["cpu"])
     if not set(names) <= set(parts):

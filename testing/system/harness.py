@@ -15,6 +15,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -125,6 +126,14 @@ class Run:
         return f"{self.command}\n{self.out[-2500:]}\n{self.err[-2500:]}"
 
 
+def wait_until(condition, run):
+    deadline = time.monotonic() + 120
+    while not condition():
+        if run.process.poll() is not None or time.monotonic() > deadline:
+            raise AssertionError(f"it never happened: {run}")
+        time.sleep(0.02)
+
+
 def meddle(how=None, at=1, depth=61, log=None):
     """The environment that preloads meddler.c, which explains these."""
     env = {"LD_PRELOAD": BUILD / "meddler.so", "MEDDLE_AT": at, "MEDDLE_DEPTH": depth}
@@ -187,6 +196,11 @@ def published_norms():
 
 
 class Case(unittest.TestCase):
+    def new_folder(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        return Path(folder.name)
+
     def exits(self, run, status, *messages):
         self.assertEqual(run.status, status, run)
         for message in messages:

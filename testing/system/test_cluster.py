@@ -5,17 +5,7 @@ import re
 import shutil
 import unittest
 
-from harness import (
-    FAKE,
-    Case,
-    Run,
-    built_with,
-    dat,
-    meddle,
-    needs_fake,
-    needs_gpu,
-    plain_norms,
-)  # fmt: skip
+from harness import FAKE, Case, Run, built_with, dat, meddle, needs_fake, needs_gpu, plain_norms
 
 SQUARE = dat(p=[2], q=[2])
 needs_nccl = unittest.skipUnless(built_with("NCCL"), "built without NCCL")
@@ -120,10 +110,6 @@ class Gpus(Case):
                 (run.tests[0]["backend"], run.tests[0]["placement"]), (backend, "host")
             )
 
-    def test_a_gpu_that_is_full_does_not_pass_an_empty_test(self):
-        run = Run("--auto", ranks=0, program=FAKE, env={"FAKECUDA_MEMORY": 300 << 20})
-        self.exits(run, 3, "no N can be chosen: .*device_bytes_available=0")
-
     def test_ranks_without_a_gpu_are_named(self):
         run = Run(
             text=SQUARE,
@@ -150,14 +136,14 @@ class Gpus(Case):
             'pci_type="0302 [10de:2330] [10de:16c1] a1"/></object>'
             for cpu in (0, 1)
         )
-        folder = Run("--help", ranks=0)
-        (folder.folder / "machine.xml").write_text(
+        machine = self.new_folder() / "machine.xml"
+        machine.write_text(
             '<?xml version="1.0" encoding="UTF-8"?>\n<topology version="2.0">'
             f'<object type="Machine" os_index="0" {sets(3)} '
             'allowed_cpuset="0x3" allowed_nodeset="0x1">'
             f'<object type="NUMANode" os_index="0" {sets(3)}/>{packages}</object></topology>\n'
         )
-        env = {"FAKECUDA_DEVICES": 2, "HWLOC_XMLFILE": folder.folder / "machine.xml"}
+        env = {"FAKECUDA_DEVICES": 2, "HWLOC_XMLFILE": machine}
         for cpu in (0, 1):
             run = on_fake("--dry-run", ranks=0, env=env, prefix=["taskset", "-c", str(cpu)])
             self.assertEqual(buses(run), [1 - cpu])

@@ -78,7 +78,7 @@ class Devices(Case):
         self.assertEqual([t["verdict"] for t in run.tests], ["passed", "failed"])
 
     def fail_calls_in_turn(self, flags, text, ranks, sample):
-        """The first and last call of each function and a sample; all with XHPL_EXHAUSTIVE set."""
+        """The first call of each function and a seeded sample; all with XHPL_EXHAUSTIVE set."""
         victim = max(ranks - 2, 0)
 
         def attempt(**env):

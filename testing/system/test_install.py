@@ -4,9 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
 from harness import BUILD, ENVIRONMENT, SOURCE, Case, Run, has_gpu, needs_gpu
 
@@ -39,9 +37,7 @@ int main(int argc, char **argv) {
 @unittest.skipUnless(shutil.which("pkg-config"), "no pkg-config")
 class Installed(Case):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.root = Path(folder.name)
+        self.root = self.new_folder()
         self.env = {k: v for k, v in ENVIRONMENT.items() if k not in ("MAKEFLAGS", "MFLAGS")}
         self.shell(f"make -s -C '{BUILD}' install DESTDIR='{self.root}'")
         (pc,) = self.root.rglob("hplgpu.pc")

@@ -18,7 +18,7 @@ from harness import (
     needs_fake,
     needs_gpu,
     plain_norms,
-)  # fmt: skip
+)
 
 
 class Placements:

@@ -7,6 +7,8 @@ from harness import FAKE, SOURCE, Case, Run, needs_fake
 BENCH = SOURCE / "testing/bench"
 sys.path.insert(0, str(BENCH))
 import scaling  # noqa: E402
+from replay import FREE_NETWORK, Link, Network, Replay  # noqa: E402
+from traffic import TOLERANCES, Problem, fold_shape, volumes  # noqa: E402
 
 
 class Model(Case):
@@ -17,21 +19,21 @@ class Model(Case):
             run = Run(*shape, "--placement", "device", program=FAKE, ranks=problem.p * problem.q)
             self.passes(run, 1, "device")
             traffic = scaling.last_test(run.folder / "run.json")["traffic"]
-            for kind, formula in scaling.volumes(problem).items():
+            for kind, formula in volumes(problem).items():
                 counted = traffic[kind]["bytes"]
-                slack = scaling.TOLERANCES[kind] * counted
+                slack = TOLERANCES[kind] * counted
                 self.assertAlmostEqual(formula, counted, delta=slack, msg=(problem, kind))
-            messages = problem.n * scaling.fold_shape(problem.p)[1]
+            messages = problem.n * fold_shape(problem.p)[1]
             self.assertEqual(traffic["pivots"]["messages"], messages)
 
     def test_the_measured_run_is_reproduced(self):
         measured = scaling.last_test(BENCH / "h100-steps.json")
         costs = scaling.fit_costs(measured)
-        replay = scaling.Replay(scaling.problem_of(measured), costs, scaling.FREE_NETWORK)
+        replay = Replay(scaling.problem_of(measured), costs, FREE_NETWORK)
         self.assertAlmostEqual(replay.seconds / measured["seconds"], 1, delta=0.1)
 
     def test_a_slow_network_takes_at_least_the_time_of_its_bytes(self):
         costs = scaling.fit_costs(scaling.last_test(BENCH / "h100-steps.json"))
-        problem, link = scaling.Problem(65536, 1024, 2, 4), scaling.Link(1e8, 0, 0)
-        replay = scaling.Replay(problem, costs, scaling.Network(1, link, link))
-        self.assertGreater(replay.seconds, sum(scaling.volumes(problem).values()) / 8 / 1e8)
+        problem, link = Problem(65536, 1024, 2, 4), Link(1e8, 0, 0)
+        replay = Replay(problem, costs, Network(1, link, link))
+        self.assertGreater(replay.seconds, sum(volumes(problem).values()) / 8 / 1e8)

@@ -15,7 +15,7 @@ from harness import (
     needs_shared,
     plain_norms,
     published_norms,
-)  # fmt: skip
+)
 
 
 class Everywhere:

@@ -1,7 +1,6 @@
 """Burn-in, screening, checksums, telemetry and the probe."""
 
 import random
-import time
 import unittest
 
 from harness import (
@@ -14,7 +13,8 @@ from harness import (
     meddle,
     needs_fake,
     needs_gpu,
-)  # fmt: skip
+    wait_until,
+)
 
 SQUARE = dat(n=[900], nb=[61], p=[2], q=[2])
 SINGLE = dat(n=[500], nb=[61])
@@ -48,8 +48,7 @@ class Validation:
 
     def test_an_interrupted_burn_in_gives_its_verdicts(self):
         run = self.run_here("--duration", "1h", "--each", "rank", ranks=0, wait=False)
-        while len(run.tests) < 2 and run.process.poll() is None:
-            time.sleep(0.05)
+        wait_until(lambda: len(run.tests) >= 2, run)
         run.process.terminate()
         self.exits(run.wait(), 143, r"rounds=\d+ min_gflops(.|\n)*verdict=ok(.|\n)*End of Tests")
 
