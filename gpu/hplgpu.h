@@ -55,7 +55,7 @@ void hplgpu_set_error_handler(hplgpu_error_handler *handler, void *context);
  * reach the threshold. 0 sends every call, and INFINITY none. Overrides HPL_GPU_THRESHOLD. */
 void hplgpu_set_threshold(double flops);
 
-/* Bounds the device memory that host calls are staged through. */
+/* Bounds the device memory that host calls are staged through; 1.25 GiB at first. */
 void hplgpu_set_memory_limit(size_t bytes);
 
 /* Lets HPL_dgemm compute large products of device operands from exact INT8 ones, with an error

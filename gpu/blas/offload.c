@@ -6,18 +6,23 @@
 #include <stdlib.h>
 
 /* A result tile is square, and is built from operand tiles that are DEPTH_RATIO times thinner. */
-enum { LARGEST_TILE = 8192, SMALLEST_TILE = 16, DEPTH_RATIO = 8, RESULTS = 2, OPERANDS = 4 };
+enum { LARGEST_TILE = 8192, SMALLEST_TILE = 16, DEPTH_RATIO = 8, RESULTS = 2 };
+
+/* An operand tile that is still in a buffer does not cross the bus again. Buffers beyond the fewest
+ * take at most one part in SPARE_PARTS of the free memory. */
+enum { FEWEST_OPERANDS = 4, MOST_OPERANDS = 48, SPARE_PARTS = 16 };
 
 typedef struct {
   double *data;
   GpuEvent *filled, *released; /* by the upload; by the last work that used it */
+  View holds;                  /* the lines of an operand tile of the product in hand */
 } Buffer;
 
 typedef struct Offload {
   double *memory;
   int64_t tile, depth;
-  Buffer buffers[RESULTS + OPERANDS];
-  int results_taken, operands_taken;
+  Buffer buffers[RESULTS + MOST_OPERANDS];
+  int operands, results_taken, operands_taken;
   struct {
     View host, device;
     Buffer *buffer;
@@ -26,23 +31,36 @@ typedef struct Offload {
   bool wrote; /* the latest call has begun to change its result */
 } Offload;
 
-static size_t pool_doubles(int64_t tile) {
-  return (size_t)(tile * tile * RESULTS + tile * tile / DEPTH_RATIO * OPERANDS);
+static size_t pool_bytes(int64_t tile, int operands) {
+  return (size_t)(tile * tile * RESULTS + tile * tile / DEPTH_RATIO * operands) * sizeof(double);
+}
+
+static void size_pool(Offload *pool) {
+  size_t free_bytes = gpu_free_memory();
+  size_t room = free_bytes / 2;
+  if (backend.offload_memory_limit < room) room = backend.offload_memory_limit;
+  int64_t tile = LARGEST_TILE;
+  while (tile > SMALLEST_TILE && pool_bytes(tile, FEWEST_OPERANDS) > room) tile /= 2;
+  size_t most = pool_bytes(tile, FEWEST_OPERANDS) + free_bytes / SPARE_PARTS;
+  if (most < room) room = most;
+  pool->operands = MOST_OPERANDS;
+  while (pool->operands > FEWEST_OPERANDS && pool_bytes(tile, pool->operands) > room)
+    pool->operands--;
+  pool->tile = tile;
+  pool->depth = tile / DEPTH_RATIO;
 }
 
 void gpu_offload_prepare(void) {
   if (backend.offload || gpu_failed()) return;
   Offload *pool = backend.offload = backend_part_new(sizeof *pool);
   if (!pool) return;
-  size_t room = gpu_free_memory() / 2;
-  if (backend.offload_memory_limit < room) room = backend.offload_memory_limit;
-  int64_t tile = LARGEST_TILE;
-  while (tile > SMALLEST_TILE && pool_doubles(tile) * sizeof(double) > room) tile /= 2;
-  pool->tile = tile;
-  pool->depth = tile / DEPTH_RATIO;
-  double *next = pool->memory = gpu_alloc(GPU_DEVICE, pool_doubles(tile) * sizeof(double));
-  for (int i = 0; next && i < RESULTS + OPERANDS; i++) {
-    pool->buffers[i] = (Buffer){next, gpu_event_new(true, false), gpu_event_new(true, false)};
+  size_pool(pool);
+  int64_t tile = pool->tile;
+  double *next = pool->memory = gpu_alloc(GPU_DEVICE, pool_bytes(tile, pool->operands));
+  for (int i = 0; next && i < RESULTS + pool->operands; i++) {
+    pool->buffers[i] = (Buffer){.data = next,
+                                .filled = gpu_event_new(true, false),
+                                .released = gpu_event_new(true, false)};
     next += tile * (i < RESULTS ? tile : pool->depth);
   }
   staging_open(&pool->staging, tile * pool->depth, tile);
@@ -51,7 +69,7 @@ void gpu_offload_prepare(void) {
 void gpu_offload_release(void) {
   Offload *pool = backend.offload;
   if (!pool) return;
-  for (int i = 0; i < RESULTS + OPERANDS; i++) {
+  for (int i = 0; i < RESULTS + pool->operands; i++) {
     gpu_event_free(pool->buffers[i].filled);
     gpu_event_free(pool->buffers[i].released);
   }
@@ -76,21 +94,43 @@ static Buffer *next_result(Offload *pool) {
 }
 
 static Buffer *next_operand(Offload *pool) {
-  pool->operands_taken = (pool->operands_taken + 1) % OPERANDS;
+  pool->operands_taken = (pool->operands_taken + 1) % pool->operands;
   return &pool->buffers[RESULTS + pool->operands_taken];
 }
 
-/* Gives `host` a place in the buffer, in its own storage order, and copies it there if `read`.
- * The queue's later work waits for the copy. */
-static View load(Offload *pool, GpuQueue queue, Buffer *buffer, View host, bool read) {
+/* In its own storage order. */
+static View place_in(const Buffer *buffer, View host) {
   View device = host;
   device.data = buffer->data;
   device.ld = round_up(view_as_rows(host).cols, 2);
+  return device;
+}
+
+/* Gives `host` its place in the buffer, and copies it there if `read`. The queue's later work waits
+ * for the copy. */
+static View load(Offload *pool, GpuQueue queue, Buffer *buffer, View host, bool read) {
+  View device = place_in(buffer, host);
   gpu_event_await(GPU_QUEUE_UPLOAD, buffer->released);
   if (read) staging_upload(&pool->staging, GPU_QUEUE_UPLOAD, device, host);
   gpu_event_record(GPU_QUEUE_UPLOAD, buffer->filled);
   gpu_event_await(queue, buffer->filled);
   return device;
+}
+
+/* The buffer that holds an operand tile. If none does, it takes the oldest that is not `in_use`. */
+static Buffer *fetch_operand(Offload *pool, GpuQueue queue, View host, const Buffer *in_use) {
+  View lines = view_as_rows(host);
+  for (int i = RESULTS; i < RESULTS + pool->operands; i++) {
+    View held = pool->buffers[i].holds;
+    if (held.data == lines.data && held.rows == lines.rows && held.cols == lines.cols &&
+        held.ld == lines.ld)
+      return &pool->buffers[i];
+  }
+  Buffer *buffer = next_operand(pool);
+  if (buffer == in_use) buffer = next_operand(pool);
+  load(pool, queue, buffer, host, true);
+  buffer->holds = lines;
+  return buffer;
 }
 
 static void send_back(Offload *pool) {
@@ -122,10 +162,10 @@ static void gemm_tile(Offload *pool, GpuQueue queue, const Gemm *op, View a, Vie
       .alpha = op->alpha, .beta = op->beta, .c = load(pool, queue, result, c, op->beta != 0)};
   for (int64_t k = 0; k < a.cols; k += pool->depth) {
     int64_t depth = min64(pool->depth, a.cols - k);
-    Buffer *left = next_operand(pool);
-    Buffer *right = next_operand(pool);
-    part.a = load(pool, queue, left, view_cols(a, k, depth), true);
-    part.b = load(pool, queue, right, view_rows(b, k, depth), true);
+    Buffer *left = fetch_operand(pool, queue, view_cols(a, k, depth), NULL);
+    Buffer *right = fetch_operand(pool, queue, view_rows(b, k, depth), left);
+    part.a = place_in(left, view_cols(a, k, depth));
+    part.b = place_in(right, view_rows(b, k, depth));
     resident_gemm(queue, &part);
     gpu_event_record(queue, left->released);
     gpu_event_record(queue, right->released);
@@ -143,6 +183,7 @@ static void gemm_in_tiles(GpuQueue queue, const Gemm *op) {
   Offload *pool = backend.offload;
   int64_t height = tile_for(pool, op->c.rows);
   int64_t width = tile_for(pool, op->c.cols);
+  for (int i = 0; i < pool->operands; i++) pool->buffers[RESULTS + i].holds.data = NULL;
   for (int64_t j = 0; j < op->c.cols; j += width) {
     for (int64_t i = 0; i < op->c.rows && !gpu_failed(); i += height) {
       View c = view_block(op->c, i, j, min64(height, op->c.rows - i), min64(width, op->c.cols - j));

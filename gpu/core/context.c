@@ -10,7 +10,7 @@ Context backend = {.lock = PTHREAD_MUTEX_INITIALIZER,
                    .patience = 300,
                    .threshold = -1,
                    .gemm_choice = -1,
-                   .offload_memory_limit = SIZE_MAX};
+                   .offload_memory_limit = 1280 << 20};
 
 void backend_lock(void) { pthread_mutex_lock(&backend.lock); }
 void backend_unlock(void) { pthread_mutex_unlock(&backend.lock); }

@@ -97,6 +97,7 @@ static void open_gpu(bool required) {
   const char *why;
   hplgpu_set_error_handler(put_off_failure, NULL);
   gpu_choose_gemm(GEMM_CUBLAS); /* which multiplies all tiles, so ours need not load or pass */
+  backend.offload_memory_limit = SIZE_MAX;
   long rank = local_rank();
   int count = rank < 0 ? 0 : gpu_list(list, MOST_GPUS, &why);
   if (count > 0) gpu_open((int)(rank % count));

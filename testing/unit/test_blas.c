@@ -194,6 +194,28 @@ static void large_ragged_product(void) {
   }
 }
 
+/* The operands begin at one address, and change between calls. */
+static void tiles_are_reused_only_where_they_are_the_same(void) {
+  enum { N = 100 };
+  for (int trial = 0; trial < TRIALS; trial += 5) {
+    take(HPLGPU_ROUTE_OFFLOAD, trial);
+    Array x = array_random(2L * N * N);
+    int trans = (int)random_between(HplNoTrans, HplTrans);
+    int ldb = N + (int)random_between(0, 1);
+    int k = (int)random_between(1, 12);
+    for (int call = 0; call < 2; call++, cblas_dscal((int)x.count, -0.5, x.host, 1)) {
+      Operand c = operand_of(HplColumnMajor, HplNoTrans, N, N);
+      Operand expected = clone_of(c);
+      cblas_dgemm(CblasColMajor, CblasNoTrans, trans, N, N, k, 1, x.host, N, x.host, ldb, 1,
+                  on_host(&expected), c.ld);
+      HPL_dgemm(HplColumnMajor, HplNoTrans, trans, N, N, k, 1, x.host, N, x.host, ldb, 1,
+                on_host(&c), c.ld);
+      CHECK(agree(c, expected));
+    }
+    array_free(x);
+  }
+}
+
 static enum hplgpu_route route_of_product(int m, int n, int k) {
   Array x = array_random((int64_t)m * k + (int64_t)k * n + (int64_t)m * n);
   uint64_t before = hplgpu_route_count(HPLGPU_ROUTE_CPU).calls;
@@ -372,6 +394,7 @@ int main(void) {
       GPU_TEST(dtrsm_offloaded),
       GPU_TEST(dcopy_across_the_bus),
       GPU_TEST(large_ragged_product),
+      GPU_TEST(tiles_are_reused_only_where_they_are_the_same),
       GPU_TEST(threshold_weighs_flops_and_bytes),
       GPU_TEST(threads_take_turns),
       GPU_TEST(mixed_operands_are_refused),
