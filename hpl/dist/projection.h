@@ -7,7 +7,19 @@
 typedef struct {
   int64_t first, end; /* the global columns whose panels were applied in that time */
   double seconds;
+  double seconds_before; /* from the start until then */
 } TimedSteps;
+
+/* Events for GPU_QUEUE_BULK: at the start, and around the steps that are timed. */
+enum { MARK_START, MARK_FIRST, MARK_END, MARKS };
+
+typedef struct {
+  GpuEvent *at[MARKS];
+} Marks;
+
+Marks marks_new(const System *system);
+/* Waits for them, and frees them. Each time is that of the slowest rank. */
+TimedSteps marks_read(System *system, Marks marks, int64_t first, int64_t end);
 
 /* Starts factoring at a global column, as if all before it were done, and times some steps once
  * the look-ahead is under way. It leaves the matrix random, but of no other use. */

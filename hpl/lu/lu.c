@@ -110,17 +110,17 @@ static void sweep_columns(Solver *solver, int64_t first, int64_t end) {
 TimedSteps lu_time_steps(System *system, int64_t first, int steps) {
   Solver *solver = solver_of(system);
   int64_t end = min64(system->matrix.n, slab_global_end(&system->matrix));
-  GpuEvent *marks[2] = {gpu_event_new(system->on_device, true),
-                        gpu_event_new(system->on_device, true)};
-  int64_t reached[2] = {0};
+  const int applied[MARKS] = {0, 1, 1 + steps};
+  int64_t reached[MARKS];
+  Marks marks = marks_new(system);
   Sweep sweep = {0};
-  for (int mark = 0; mark < 2; mark++) {
-    while (sweep.applied < 1 + mark * steps && first < end && !gpu_failed()) {
+  for (int mark = 0; mark < MARKS; mark++) {
+    while (sweep.applied < applied[mark] && first < end && !gpu_failed()) {
       int width = step_width(solver, first);
       step(solver, &sweep, first, first + width);
       first += width;
     }
-    gpu_event_record(GPU_QUEUE_BULK, marks[mark]);
+    gpu_event_record(GPU_QUEUE_BULK, marks.at[mark]);
     reached[mark] = sweep.applied < sweep.made ? panel_of(solver, sweep.applied)->first : first;
   }
   share_device(solver, NULL, 0);
@@ -128,11 +128,7 @@ TimedSteps lu_time_steps(System *system, int64_t first, int steps) {
   for (int64_t pending = sweep.applied; pending < sweep.made; pending++)
     panel_open(solver, panel_of(solver, pending));
   end_sweep(solver);
-  wait_for_queue(system, GPU_QUEUE_BULK, NULL);
-  TimedSteps timed = {reached[0], reached[1], gpu_event_seconds(marks[0], marks[1])};
-  group_largest(system->grid->all, &timed.seconds, 1);
-  for (int mark = 0; mark < 2; mark++) gpu_event_free(marks[mark]);
-  return timed;
+  return marks_read(system, marks, reached[MARK_FIRST], reached[MARK_END]);
 }
 
 static void fetch_next_slab(System *system) {

@@ -5,21 +5,26 @@
 
 #include <math.h>
 
-/* The back substitution; or for a split matrix its exchanges with the host, which take far longer.
- */
-static double other_seconds(System *system) {
-  Matrix *matrix = &system->matrix;
+static double seconds_of(System *system, void (*work)(System *)) {
   group_barrier(system->grid->all);
   double seconds = -gpu_clock();
-  if (matrix->slabs > 1)
-    matrix_next_slab(matrix);
-  else
-    back_substitute(system);
+  work(system);
   wait_for_queue(system, GPU_QUEUE_BULK, NULL);
   seconds += gpu_clock();
-  if (matrix->slabs > 1)
-    seconds *= fmax(1, (double)matrix->stored.cols / (double)matrix->slab_width);
   group_largest(system->grid->all, &seconds, 1);
+  return seconds;
+}
+
+static void exchange_slab(System *system) { matrix_next_slab(&system->matrix); }
+
+/* One exchange with the host stands for all, after which the last slab counts as resident. */
+static double exchange_seconds(System *system) {
+  Matrix *matrix = &system->matrix;
+  if (matrix->slabs == 1) return 0;
+  double exchanges = fmax(1, (double)matrix->stored.cols / (double)matrix->slab_width);
+  group_largest(system->grid->all, &exchanges, 1);
+  double seconds = exchanges * seconds_of(system, exchange_slab);
+  matrix->slab = (int)(matrix->slabs - 1);
   return seconds;
 }
 
@@ -27,8 +32,10 @@ Projection lu_project(System *system) {
   double start = gpu_clock();
   double seconds;
   if (project_factoring(system, lu_time_steps, &seconds)) {
+    activity_phase("slab exchange");
+    seconds += exchange_seconds(system);
     activity_phase("back substitution");
-    seconds += other_seconds(system);
+    seconds += seconds_of(system, back_substitute);
   } else {
     seconds = HPL_METHOD.solve(system).seconds;
   }

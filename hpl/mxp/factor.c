@@ -242,19 +242,16 @@ void mixed_factor(Mixed *mixed, int64_t first) {
 
 TimedSteps mixed_time_steps(System *system, int64_t first, int steps) {
   Mixed *mixed = mixed_of(system);
-  GpuEvent *marks[2] = {gpu_event_new(system->on_device, true),
-                        gpu_event_new(system->on_device, true)};
+  Marks marks = marks_new(system);
+  gpu_event_record(BULK, marks.at[MARK_START]);
   const Step *step = first_step(mixed, first);
   /* No rank starts before all have their panels, or one would time its wait for the others. */
   retire(mixed, step);
   group_barrier(system->grid->all);
-  gpu_event_record(BULK, marks[0]);
+  gpu_event_record(BULK, marks.at[MARK_FIRST]);
   for (int i = 0; i < steps && !is_last(mixed, step) && !gpu_failed(); i++)
     step = advance(mixed, step);
-  gpu_event_record(BULK, marks[1]);
+  gpu_event_record(BULK, marks.at[MARK_END]);
   end_sweep(mixed);
-  TimedSteps timed = {first, step->first, gpu_event_seconds(marks[0], marks[1])};
-  group_largest(system->grid->all, &timed.seconds, 1);
-  for (int mark = 0; mark < 2; mark++) gpu_event_free(marks[mark]);
-  return timed;
+  return marks_read(system, marks, first, step->first);
 }
