@@ -2,6 +2,7 @@
  * of device buffers. Uploads, arithmetic and downloads run on three queues, and so overlap. */
 #include "gpu/blas/engines.h"
 #include "gpu/blas/staging.h"
+#include "gpu/core/parallel.h"
 
 #include <stdlib.h>
 
@@ -58,9 +59,8 @@ void gpu_offload_prepare(void) {
   int64_t tile = pool->tile;
   double *next = pool->memory = gpu_alloc(GPU_DEVICE, pool_bytes(tile, pool->operands));
   for (int i = 0; next && i < RESULTS + pool->operands; i++) {
-    pool->buffers[i] = (Buffer){.data = next,
-                                .filled = gpu_event_new(true, false),
-                                .released = gpu_event_new(true, false)};
+    pool->buffers[i] = (Buffer){
+        .data = next, .filled = gpu_event_new(true, false), .released = gpu_event_new(true, false)};
     next += tile * (i < RESULTS ? tile : pool->depth);
   }
   staging_open(&pool->staging, tile * pool->depth, tile);
@@ -221,8 +221,10 @@ static bool run(const Call *call) {
   device_wait(call->queue); /* host operands may be the targets of copies that it holds */
   if (gpu_failed()) return true;
   TrsmParts parts = {2 * backend.offload->depth, trsm_in_strips, gemm_in_tiles};
+  parallel_keep_threads(true);
   if (call->kind == CALL_GEMM) gemm_in_tiles(GPU_QUEUE_BULK, &call->gemm);
   if (call->kind == CALL_TRSM) trsm_by_halving(GPU_QUEUE_BULK, &call->trsm, &parts);
+  parallel_keep_threads(false);
   return true;
 }
 

@@ -2,10 +2,15 @@
 #ifndef GPU_CORE_PARALLEL_H
 #define GPU_CORE_PARALLEL_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Runs body(context, first, end) over [0, count), on as many threads as moving `bytes` is worth. */
 typedef void RangeBody(const void *context, int64_t first, int64_t end);
 void parallel_for(int64_t count, double bytes, RangeBody *body, const void *context);
+
+/* While this is on, the calling thread's loops share their threads, which otherwise end with each.
+ */
+void parallel_keep_threads(bool keep);
 
 #endif
