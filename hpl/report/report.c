@@ -134,6 +134,7 @@ void report_summary(int status) {
   output_lock();
   if (run.open) {
     run.open = false;
+    if (status > 128) say("stopped signal=%d; only what had ended is counted", status - 128);
     if (run.conclude) run.conclude(run.context);
     if (run.solves) classic_summary(tally, run.checked);
     if (output_failed() && status == STATUS_OK) status = STATUS_BAD_INPUT;

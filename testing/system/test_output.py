@@ -68,6 +68,15 @@ class LongRuns(OutputCase):
             run.process.send_signal(number)
             self.exits(run.wait(), 128 + number)
             self.assertEqual(self.keeps_the_first_result(run), 128 + number)
+            self.assertIn(f"xhpl: stopped signal={number:d};", run.out)
+
+    def test_the_log_names_a_signal_that_comes_outside_a_solve(self):
+        run = solve("--backend", "cpu", "-N", 1, "--duration", "100s", wait=False)
+        wait_until(lambda: "PASSED" in run.out, run)
+        run.process.terminate()
+        self.exits(run.wait(), 143)
+        self.assertEqual(run.out.count("xhpl: stopped signal=15;"), 1)
+        self.assertNotIn("stopped", solve("--backend", "cpu", "-N", 1).out)
 
     def test_progress(self):
         off, auto, on = self.start("--progress", "off"), self.start(), self.start("--progress=on")
