@@ -66,7 +66,7 @@ static Curve measure_curve(System *system, TimeSteps *time_steps, int64_t column
   int64_t last = -1;
   for (int place = 0; place < MOST_PLACES; place++) {
     int64_t first = (int64_t)((1 - PLACES[place]) * (double)columns) / system->nb * system->nb;
-    if (first == last) break;
+    if (first == last) continue;
     group_barrier(system->grid->all);
     TimedSteps timed = time_steps(system, last = first, system->problem.q > 1 ? 4 : 2);
     if (timed.end == timed.first) break;
