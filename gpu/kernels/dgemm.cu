@@ -57,6 +57,14 @@ static bool describe(Product *p, const Gemm &g) {
   return map_operand(&p->a, g.b) && map_operand(&p->b, g.a);
 }
 
+// For products that are deep, and long enough to repay the waiting at their start. The 66 clusters
+// of an H100 SXM then cover about a square, and need the least of A and B.
+static void keep_in_step(Product *p) {
+  constexpr int LEAST_STEPS = 2048 / DEPTH, LEAST_WAVES = 32, SQUARE_BAND = 11;
+  if (p->steps >= LEAST_STEPS && p->down * p->across >= LEAST_WAVES * p->together)
+    p->wave = p->together, p->band = SQUARE_BAND;
+}
+
 // While multiprocessors are spared, an early launch runs on the others. A late one takes over the
 // counter, and finds it used up if the early one has got through all tiles.
 int launch_own_gemm(Launch at, const OwnGemm *op) {
@@ -70,8 +78,10 @@ int launch_own_gemm(Launch at, const OwnGemm *op) {
   const int early_blocks = 2 * min64(pairs, unspared / 2);
   const int late_blocks = 2 * min64(pairs, late.together + (turn ? ceil_div(pairs, turn) : 0));
   late.counter = op->counter, late.blocks = early_blocks + late_blocks;
+  if (!turn) keep_in_step(&late);
 
   Product early = late;
+  early.wave = late.wave ? early_blocks / 2 : 0;
   early.ended = yielding.ended, early.awaited = yielding.awaited;
   late.turn = turn;
   auto kernel = KERNELS[2 * !op->gemm.b.row_major + op->gemm.a.row_major];

@@ -38,6 +38,7 @@ struct Product {
   TileCounter *counter;
   uint32_t blocks;         // of all launches that share the counter
   uint32_t turn, together; // the most pairs for one cluster; the clusters that start at once
+  uint32_t wave;           // so many pairs are multiplied in step; or 0
   const uint8_t *ended;    // the clusters leave when this has counted up to `awaited`; or NULL
   uint8_t awaited;
 };

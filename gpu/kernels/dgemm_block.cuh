@@ -69,6 +69,22 @@ DEVICE_INLINE void draw(const Product &p, Tickets tickets, bool leave) {
     send_word(block, tickets.word(), pair < p.down * p.across ? pair : NO_PAIR, tickets.barrier());
 }
 
+// Clusters that keep in step find in the L2 cache what the first of them has fetched. So none gets
+// through more than one part in LEAD_PARTS of its pair before all pairs of that wave are drawn.
+constexpr int LEAD_PARTS = 8;
+
+// Gives up after about a tile's time, as when another kernel holds some multiprocessors.
+DEVICE_INLINE bool await_wave(const Product &p, uint32_t pair) {
+  constexpr int LOOKS_IN_A_STEP = 4;
+  const uint32_t end = min(pair - pair % p.wave + p.wave, p.down * p.across);
+#pragma unroll 1
+  for (int looks = 0; looks < LOOKS_IN_A_STEP * p.steps; looks++) {
+    if (*(const volatile uint32_t *)&p.counter->drawn >= end) return true;
+    __nanosleep(100);
+  }
+  return false;
+}
+
 template <bool ALONG_K> DEVICE_INLINE int2 box_corner(int side, int k) {
   return ALONG_K ? make_int2(k, side) : make_int2(side, k);
 }
@@ -76,6 +92,7 @@ template <bool ALONG_K> DEVICE_INLINE int2 box_corner(int side, int k) {
 template <bool A_ALONG_K, bool B_ALONG_K> DEVICE_INLINE void fetch(const Product &p, Ring ring) {
   const int my_boxes = blockIdx.x % 2 * BOXES / 2;
   const uint32_t turn = turn_of(p);
+  bool in_step = p.wave > 0 && blockIdx.x % 2 == 0; // the other block needs this one's boxes
   Tickets tickets = {ring.memory, 0};
   draw(p, tickets, time_to_leave(p));
   for (uint32_t pair; (pair = tickets.next()) != NO_PAIR;) {
@@ -83,6 +100,7 @@ template <bool A_ALONG_K, bool B_ALONG_K> DEVICE_INLINE void fetch(const Product
     const bool leave = tickets.count == turn || time_to_leave(p);
 #pragma unroll 1
     for (int step = 0; step < p.steps; step++, ring.advance()) {
+      if (step == p.steps / LEAD_PARTS && in_step) in_step = !leave && await_wave(p, pair);
       if (step == p.steps - 1) draw(p, tickets, leave); // while the stage is still in use
       barrier_sleep(ring.emptied(), ring.parity ^ 1);
       barrier_arrive_expecting(ring.filled(), STAGE_BYTES);
