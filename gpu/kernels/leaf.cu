@@ -223,8 +223,10 @@ LeafShape leaf_shape_for(int64_t rows, int multiprocessors) {
 int launch_factor_leaf(Launch at, const FactorLeaf *op) {
   static uint32_t next_serial = 1;
   at.multiprocessors = leaf_room(at.multiprocessors);
+  // The whole panel's shape. The one for the rows that are left may be wider and have more blocks,
+  // which would not fit into the room that the update has left for the panel.
+  const Shape *shape = shape_for(op->panel.rows, at.multiprocessors);
   int64_t rows = op->panel.rows - op->first;
-  const Shape *shape = shape_for(rows, at.multiprocessors);
   if (!shape || op->width > shape->width) return cudaErrorInvalidConfiguration;
   // Blocks without rows help to exchange the other columns of a wide panel.
   bool together = op->election.members > 0;

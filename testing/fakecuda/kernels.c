@@ -68,8 +68,7 @@ int launch_trace_pivots(Launch at, const TracePivots *op) {
 }
 
 int launch_factor_leaf(Launch at, const FactorLeaf *op) {
-  int64_t rows = op->panel.rows - op->first;
-  LeafShape shape = leaf_shape_for(rows, at.multiprocessors);
+  LeafShape shape = leaf_shape_for(op->panel.rows, at.multiprocessors);
   if (op->width > shape.width) fake_abort("a leaf of %d columns is too wide", op->width);
   if (fake_nccl_blocks() > 0 && shape.multiprocessors + fake_nccl_blocks() > at.multiprocessors)
     fake_abort("a leaf and a kernel of NCCL's could lock each other out");

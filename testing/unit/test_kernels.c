@@ -140,12 +140,13 @@ static void factor_leaf(void) {
   for (size_t h = 0; h < sizeof heights / sizeof *heights; h++) {
     for (int ragged = 0; ragged < 2 && gpu_leaf_shape(GPU_QUEUE_DEFAULT, heights[h]).width > 0;
          ragged++) {
-      int widest = (int)min64(gpu_leaf_shape(GPU_QUEUE_DEFAULT, heights[h]).width, heights[h]);
+      int first = (int)random_between(0, min64(9, heights[h] - 1));
+      int widest =
+          (int)min64(gpu_leaf_shape(GPU_QUEUE_DEFAULT, heights[h]).width, heights[h] - first);
       int width = ragged ? (int)random_between(1, widest) : widest;
-      int first = (int)random_between(0, 9);
       int cols = first + width + (int)random_between(0, heights[h] < 9000 ? 1500 : 3);
       check_case("%d rows, columns %d + %d of %d", heights[h], first, width, cols);
-      Pair panel = pair_of(heights[h] + first, cols, false);
+      Pair panel = pair_of(heights[h], cols, false);
       Pair pivots = list_of(cols);
       leaf_both_ways(&panel, &pivots, first, width);
       CHECK(same_bits(pivots));
