@@ -23,14 +23,15 @@ PHASES = ["swap", "trsm", "backsolve"]  # each is fitted to its phase of a run
 TOTALS = ["update", "leaf", "relay", "election"]  # each to a whole run's seconds
 
 # N, NB, P, Q, --force-exchange, and what is fitted to it. A small solve shows the cost of a column.
+# Without that flag one rank exchanges rows and solves for U on a part of the card, and more slowly.
 RUNS = [
-    (65536, 2048, 1, 1, False, [*PHASES, "update"]),
+    (65536, 2048, 1, 1, False, ["backsolve", "update"]),
+    (65536, 2048, 1, 1, True, ["swap", "trsm"]),
     (8192, 512, 1, 1, False, ["leaf"]),
     (8192, 512, 1, 1, True, ["relay"]),
     (16384, 1024, 1, 1, False, []),
     (32768, 1024, 1, 1, False, []),
     (32768, 1024, 1, 1, True, []),
-    (65536, 2048, 1, 1, True, []),
     (8192, 512, 2, 1, False, ["election"]),
     (32768, 1024, 2, 2, False, []),
     (65536, 2048, 2, 1, False, []),
