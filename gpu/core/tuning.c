@@ -32,6 +32,7 @@ static const Tuning H100 = {
     .own_least_waves = 8,
     .own_least_fill = 0.9,
     .least_spare = 24,
+    .swap_spare = 8,
     .turn_depth = 32768,
     .most_halved_solve = 4096,
     .mixed_share = 16,

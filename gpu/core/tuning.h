@@ -54,6 +54,7 @@ typedef struct {
   int own_least_depth, own_least_waves;
   double own_least_fill;
   int least_spare; /* the multiprocessors that it leaves a panel, unless its leaves need more */
+  int swap_spare;  /* and those that it leaves a lone rank's row exchanges */
   int turn_depth;  /* where ranks talk, its blocks make way after products of this much depth */
   int most_halved_solve; /* the most columns of a triangular solve that our own kernel takes */
 

@@ -125,7 +125,7 @@ void panel_make(Solver *solver, Panel *panel, const Chore *meanwhile) {
   start_broadcast(solver, panel);
   if (factors) store(solver, panel, column);
   /* Its opening would come too late: behind rows that wait for the update beside it to end. */
-  if (solver->rows_travel && solver->depth > 1) give_room_back(GPU_QUEUE_PANEL, panel);
+  if (solver->rows_travel && solver->depth > 1) give_room_back(GPU_QUEUE_PANEL, &panel->room);
 }
 
 void panel_open(Solver *solver, Panel *panel) {
@@ -148,5 +148,5 @@ void panel_open(Solver *solver, Panel *panel) {
     gpu_invert_blocks(GPU_QUEUE_ROWS, &(InvertBlocks){diagonal_block(panel),
                                                       view_cols(panel->inverses, 0, panel->width)});
   gpu_event_record(GPU_QUEUE_ROWS, panel->ready);
-  give_room_back(GPU_QUEUE_ROWS, panel);
+  give_room_back(GPU_QUEUE_ROWS, &panel->room);
 }

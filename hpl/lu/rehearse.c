@@ -13,7 +13,7 @@ static void rehearse_panels(Solver *solver) {
     if (!panel->mine) continue;
     share_device(solver, panel, update_width(solver, first + panel->width));
     panel_rehearse(solver, panel);
-    give_room_back(GPU_QUEUE_PANEL, panel);
+    give_room_back(GPU_QUEUE_PANEL, &panel->room);
     wait_for_queue(system, GPU_QUEUE_PANEL, NULL);
     activity_step();
   }

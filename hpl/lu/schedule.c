@@ -90,9 +90,9 @@ void share_device(const Solver *solver, Panel *panel, int64_t columns) {
     gpu_reserve_for_panel(0);
 }
 
-void give_room_back(GpuQueue queue, Panel *panel) {
-  gpu_end_sparing(queue, panel->room);
-  panel->room.spares = false;
+void give_room_back(GpuQueue queue, SpareTicket *room) {
+  gpu_end_sparing(queue, *room);
+  room->spares = false;
 }
 
 /* Ranks that take turns on a card would spin through each other's turns. */
@@ -105,6 +105,19 @@ bool may_spin(const Solver *solver) {
 static int turn_depth(const Solver *solver) {
   if (runs_beside_others(solver)) return 1;
   return solver->rows_travel || solver->system.problem.q > 1 ? gpu_tuning()->turn_depth : 0;
+}
+
+/* Exchanges within a card are bound by its memory, so a few multiprocessors can make them while the
+ * rest multiply. They start only with that product, or their priority would get them the whole
+ * card. With a greater DEPTH, a panel may still need its own room then. */
+void share_with_swaps(Solver *solver) {
+  const System *system = &solver->system;
+  if (!system->on_device || system->problem.emulated || solver->depth != 1 || turn_depth(solver))
+    return;
+  solver->swap_room = gpu_spare(gpu_tuning()->swap_spare);
+  if (!solver->swap_room.spares) return;
+  gpu_event_record(GPU_QUEUE_BULK, solver->ahead.packed);
+  gpu_event_await(GPU_QUEUE_ROWS, solver->ahead.packed);
 }
 
 bool prepare_sharing(const Solver *solver) {

@@ -64,7 +64,8 @@ typedef struct {
   View arrived, spare_u; /* the pivot rows by owner; U on a rank whose matrix has no place for it */
 
   Channel exchange;
-  GpuEvent *packed; /* what it sends is in the buffers */
+  bool swapped;     /* its exchanges were queued early, beside the look-ahead */
+  GpuEvent *packed; /* what it sends, or has swapped early, is in the buffers */
   GpuEvent *done;   /* its columns are updated */
 } Section;
 
@@ -101,6 +102,7 @@ struct Solver {
   int64_t section_width;     /* at first */
   Section *held;             /* its rows wait for update_release */
   const GpuEvent *bulk_idle; /* the `done` of the section that was queued last */
+  SpareTicket swap_room;     /* that the look-ahead's product leaves for the others' exchanges */
   GpuSharing sharing;        /* of this rank's GPU within the grid */
 
   Voting voting;
@@ -137,8 +139,10 @@ void rehearse(Solver *solver);
 int step_width(const Solver *solver, int64_t first);
 /* Sets the GPU's queues up for factoring a panel beside an update of `columns` local columns. */
 void share_device(const Solver *solver, Panel *panel, int64_t columns);
-/* The update may have the panel's multiprocessors once the queue has come here. */
-void give_room_back(GpuQueue queue, Panel *panel);
+/* The update may have those multiprocessors once the queue has come here. */
+void give_room_back(GpuQueue queue, SpareTicket *room);
+/* Just before the look-ahead's product: sets swap_room, and from when the exchanges may use it. */
+void share_with_swaps(Solver *solver);
 /* Whether this rank's leaves may wait for other ranks on the GPU. */
 bool may_spin(const Solver *solver);
 /* Before the clock starts. False if a panel needs multiprocessors of its own and can have none. */
@@ -160,6 +164,8 @@ void panel_rehearse(Solver *solver, Panel *panel);
 /* swap.c. Planning is once a panel. Then each section's rows set off, and end as its pivot_rows. */
 void swap_plan(Solver *solver, Panel *panel);
 void swap_begin(Solver *solver, Section *section);
+/* Where rows do not travel, this may take the place of swap_begin, given a swap_room. */
+void swap_early(Solver *solver, Section *section);
 void swap_finish(Solver *solver, Section *section);
 
 /* update.c. Applies a panel to global columns [first, end), which are the next panel's. */

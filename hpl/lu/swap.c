@@ -108,16 +108,25 @@ static void unpack(Solver *solver, const Section *section) {
   gather(GPU_QUEUE_BULK, section->pivot_rows, section->arrived, panel->lists.u_order);
 }
 
-static void swap_in_place(const Section *section) {
+static void swap_in_place(GpuQueue queue, const Section *section) {
   const Panel *panel = section->panel;
   View rows = view_below(section->columns, panel->top);
-  gather(GPU_QUEUE_BULK, section->pivot_rows, rows, panel->lists.sources);
-  scatter(GPU_QUEUE_BULK, rows, panel->lists.targets, view_rows(rows, 0, panel->width));
+  gather(queue, section->pivot_rows, rows, panel->lists.sources);
+  scatter(queue, rows, panel->lists.targets, view_rows(rows, 0, panel->width));
+}
+
+void swap_early(Solver *solver, Section *section) {
+  Span *span = span_begin(&solver->system.watch, GPU_QUEUE_ROWS, PHASE_SWAP);
+  swap_in_place(GPU_QUEUE_ROWS, section);
+  span_end(span);
+  gpu_event_record(GPU_QUEUE_ROWS, section->packed);
+  gpu_event_await(GPU_QUEUE_BULK, section->packed);
+  section->swapped = true;
 }
 
 void swap_finish(Solver *solver, Section *section) {
   if (solver->rows_travel)
     unpack(solver, section);
-  else
-    swap_in_place(section);
+  else if (!section->swapped)
+    swap_in_place(GPU_QUEUE_BULK, section);
 }

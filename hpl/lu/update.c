@@ -21,6 +21,7 @@ static void assign(const System *system, Section *section, Panel *panel, int64_t
   int64_t rows = panel->width;
   int64_t ld = leading_dimension(system, cols);
   section->panel = panel;
+  section->swapped = false;
   section->first = first;
   section->end = first + cols;
   section->columns = matrix_columns(&system->matrix, first, cols);
@@ -81,6 +82,7 @@ static void compute(Solver *solver, Section *section) {
   span = span_begin(&solver->system.watch, GPU_QUEUE_BULK, PHASE_UPDATE);
   View trailing = view_below(section->columns, panel->below);
   verify_before_update(solver, trailing);
+  if (section == &solver->ahead) share_with_swaps(solver);
   subtract_product(GPU_QUEUE_BULK, trailing, view_below(panel->columns, panel->width), u);
   solver->update_flops += 2.0 * (double)trailing.rows * (double)trailing.cols * panel->width;
   verify_after_update(solver, panel, trailing);
@@ -163,6 +165,8 @@ void update_begin(Solver *solver, Panel *panel, int64_t first) {
     assign(&solver->system, solver->held = &solver->sections[i], panel, cuts[i],
            cuts[i + 1] - cuts[i]);
   }
+  if (solver->held && solver->swap_room.spares) swap_early(solver, solver->held);
+  give_room_back(GPU_QUEUE_ROWS, &solver->swap_room);
   if (solver->system.problem.p == 1) update_release(solver);
   queue_what_has_arrived(solver);
 }

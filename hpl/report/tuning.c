@@ -44,6 +44,7 @@ void json_tuning(const Tuning *tuning) {
   NUMBER(own_least_waves);
   NUMBER(own_least_fill);
   NUMBER(least_spare);
+  NUMBER(swap_spare);
   NUMBER(turn_depth);
   NUMBER(most_halved_solve);
   NUMBER(mixed_share);

@@ -102,6 +102,17 @@ class OnTheStandIn(Solves, Case):
         split = "--placement", "split", "--gpu-memory", "2M"
         self.passes(self.solve(*own, *split, "-N", 600, "-NB", 32, env=env), 1, "split")
 
+    def test_exchanges_beside_the_look_ahead_change_no_bit(self):
+        """With cuBLAS they take their turn in the update's queue."""
+        shape = "-N", 600, "-NB", 32, "--placement", "device", "--verify-updates"
+        runs = [self.solve(*shape, "--gemm", "cublas")] + [
+            self.solve(*shape, env={"FAKECUDA_SCHEDULE": schedule})
+            for schedule in ("late", "now", "1", "2")
+        ]
+        for run in runs:
+            self.passes(run, 1, "device")
+        self.assertEqual(len({run.tests[0]["fingerprint"] for run in runs}), 1)
+
     def test_a_misspelt_variable_is_refused(self):
         wrong = {"HPL_GPU_GEMM": "off"}
         message = r'HPL_GPU_GEMM: expected auto\|own\|cublas, found "off"'
