@@ -4,6 +4,7 @@
 #include "gpu/ops/twins.h"
 #include "testing/fakecuda/fake.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define RUN_TWIN(name, twin)                                                                       \
@@ -151,7 +152,9 @@ int launch_own_gemm(Launch at, const OwnGemm *op) {
   if (g->c.row_major || !own_gemm_can(g)) fake_abort("our own DGEMM cannot do this product");
   if (!driver_context()) fake_abort("the driver was asked for a tensor map without a context");
   fake_bytes(op->counter, sizeof *op->counter);
-  if (op->yielding.spare > 0) fake_trace("own_gemm spares", "");
+  char spared[16];
+  snprintf(spared, sizeof spared, " %d", op->yielding.spare);
+  if (op->yielding.spare > 0) fake_trace("own_gemm spares", spared);
   if (op->yielding.turn_depth > 0) fake_trace("own_gemm takes turns", "");
   OwnGemm real = *op;
   real.gemm = (Gemm){g->alpha, g->beta, fake_view(g->a), fake_view(g->b), fake_view(g->c)};

@@ -1,5 +1,6 @@
 """Our own DGEMM under the solver: --gemm, what the run says of it, and how it makes way."""
 
+import re
 import subprocess
 
 from harness import (
@@ -81,17 +82,17 @@ class OnTheStandIn(Solves, Case):
         self.exits(self.solve("-N", 100, env=idle), 4, "self-test: .* our own DGEMM")
         self.traced("--gemm", "cublas", env=idle)
 
-    def test_it_leaves_room_for_panels_and_takes_turns_only_where_ranks_talk(self):
+    def test_it_leaves_room_and_takes_turns_only_where_ranks_talk(self):
         whole = {
             "FAKECUDA_MISSING": "libcuda.",
             "FAKECUDA_DEVICES": 2,
         }  # or short panels get a part
-        alone = self.traced("--gemm", "own", env=whole).read("trace")
-        self.assertIn("own_gemm spares", alone)
-        self.assertNotIn("own_gemm takes turns", alone)
-        grid = self.traced("--gemm", "own", ranks=2, env=whole).read("trace")
-        self.assertIn("own_gemm spares", grid)
-        self.assertIn("own_gemm takes turns", grid)
+        for ranks, rooms in (1, ["least_spare", "swap_spare"]), (2, ["least_spare"]):
+            run = self.traced("--gemm", "own", ranks=ranks, env=whole)
+            trace, tuning = run.read("trace"), run.records("run")[0]["tuning"]
+            spared = set(map(int, re.findall(r"own_gemm spares (\d+)", trace)))
+            self.assertEqual(spared, {tuning[room] for room in rooms})
+            self.assertEqual("own_gemm takes turns" in trace, ranks > 1)
 
     def test_the_sparing_can_end_while_the_update_runs(self):
         """Here an update that has to end first never does."""
