@@ -9,7 +9,7 @@ const char *const GEMM_CHOICES[] = {"auto", "own", "cublas", NULL};
 
 typedef struct {
   TileCounter counters[GPU_QUEUES];
-  uint8_t panels_ended;
+  uint8_t tickets_ended;
 } DeviceState;
 
 typedef struct OwnEngine {
@@ -43,7 +43,7 @@ bool own_gemm_open(void) {
   OwnEngine *engine = backend.own_gemm = backend_part_new(sizeof *engine);
   if (!engine || !(engine->state = gpu_alloc(GPU_DEVICE, sizeof *engine->state))) return false;
   engine->choice = choice;
-  engine->yielding.ended = &engine->state->panels_ended;
+  engine->yielding.ended = &engine->state->tickets_ended;
   device_set_bytes(GPU_QUEUE_BULK, engine->state, 0, sizeof *engine->state);
   device_wait(GPU_QUEUE_BULK);
   return !gpu_failed();
@@ -71,7 +71,7 @@ SpareTicket gpu_spare(int multiprocessors) {
 
 void gpu_end_sparing(GpuQueue queue, SpareTicket ticket) {
   if (ticket.spares && backend.own_gemm)
-    device_set_bytes(queue, &backend.own_gemm->state->panels_ended, ticket.number, 1);
+    device_set_bytes(queue, &backend.own_gemm->state->tickets_ended, ticket.number, 1);
 }
 
 static Yielding yielding_of(GpuQueue queue) {

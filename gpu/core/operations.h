@@ -87,8 +87,8 @@ typedef struct {
   Election election;
 } FactorLeaf;
 
-/* The widest leaf that one launch can factor at some height, or 0, and the multiprocessors that it
- * then needs. */
+/* The widest leaf that one launch can factor in a panel of some height, or 0, and the
+ * multiprocessors that it then needs, however many of the panel's columns are finished. */
 typedef struct {
   int width, multiprocessors;
 } LeafShape;

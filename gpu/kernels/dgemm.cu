@@ -57,8 +57,9 @@ static bool describe(Product *p, const Gemm &g) {
   return map_operand(&p->a, g.b) && map_operand(&p->b, g.a);
 }
 
-// For products that are deep, and long enough to repay the waiting at their start. The 66 clusters
-// of an H100 SXM then cover about a square, and need the least of A and B.
+// For products that are deep, and long enough to repay the waiting at their start. They get a band
+// of their own: the 66 clusters of an H100 SXM cover 12 x 11 tiles of it, and a square needs the
+// least of A and B.
 static void keep_in_step(Product *p) {
   constexpr int LEAST_STEPS = 2048 / DEPTH, LEAST_WAVES = 32, SQUARE_BAND = 11;
   if (p->steps >= LEAST_STEPS && p->down * p->across >= LEAST_WAVES * p->together)

@@ -73,7 +73,8 @@ DEVICE_INLINE void draw(const Product &p, Tickets tickets, bool leave) {
 // through more than one part in LEAD_PARTS of its pair before all pairs of that wave are drawn.
 constexpr int LEAD_PARTS = 8;
 
-// Gives up after about a tile's time, as when another kernel holds some multiprocessors.
+// Gives up after more than a tile's time, as when another kernel holds some multiprocessors. The
+// cluster then runs freely for the rest of its launch.
 DEVICE_INLINE bool await_wave(const Product &p, uint32_t pair) {
   constexpr int LOOKS_IN_A_STEP = 4;
   const uint32_t end = min(pair - pair % p.wave + p.wave, p.down * p.across);
@@ -92,7 +93,7 @@ template <bool ALONG_K> DEVICE_INLINE int2 box_corner(int side, int k) {
 template <bool A_ALONG_K, bool B_ALONG_K> DEVICE_INLINE void fetch(const Product &p, Ring ring) {
   const int my_boxes = blockIdx.x % 2 * BOXES / 2;
   const uint32_t turn = turn_of(p);
-  bool in_step = p.wave > 0 && blockIdx.x % 2 == 0; // the other block needs this one's boxes
+  bool in_step = p.wave > 0 && blockIdx.x % 2 == 0; // the other block waits for this one's boxes
   Tickets tickets = {ring.memory, 0};
   draw(p, tickets, time_to_leave(p));
   for (uint32_t pair; (pair = tickets.next()) != NO_PAIR;) {

@@ -108,16 +108,17 @@ static int turn_depth(const Solver *solver) {
 }
 
 /* Exchanges within a card are bound by its memory, so a few multiprocessors can make them while the
- * rest multiply. They start only with that product, or their priority would get them the whole
- * card. With a greater DEPTH, a panel may still need its own room then. */
+ * rest multiply. They have priority, so they are held back until the product is about to start; if
+ * they still get there first, it only waits for them. With a greater DEPTH, a panel may need its
+ * own room at that time. */
 void share_with_swaps(Solver *solver) {
   const System *system = &solver->system;
   if (!system->on_device || system->problem.emulated || solver->depth != 1 || turn_depth(solver))
     return;
   solver->swap_room = gpu_spare(gpu_tuning()->swap_spare);
   if (!solver->swap_room.spares) return;
-  gpu_event_record(GPU_QUEUE_BULK, solver->ahead.packed);
-  gpu_event_await(GPU_QUEUE_ROWS, solver->ahead.packed);
+  gpu_event_record(GPU_QUEUE_BULK, solver->swap_room_free);
+  gpu_event_await(GPU_QUEUE_ROWS, solver->swap_room_free);
 }
 
 bool prepare_sharing(const Solver *solver) {

@@ -103,6 +103,7 @@ struct Solver {
   Section *held;             /* its rows wait for update_release */
   const GpuEvent *bulk_idle; /* the `done` of the section that was queued last */
   SpareTicket swap_room;     /* that the look-ahead's product leaves for the others' exchanges */
+  GpuEvent *swap_room_free;  /* that product is about to start */
   GpuSharing sharing;        /* of this rank's GPU within the grid */
 
   Voting voting;
@@ -141,7 +142,7 @@ int step_width(const Solver *solver, int64_t first);
 void share_device(const Solver *solver, Panel *panel, int64_t columns);
 /* The update may have those multiprocessors once the queue has come here. */
 void give_room_back(GpuQueue queue, SpareTicket *room);
-/* Just before the look-ahead's product: sets swap_room, and from when the exchanges may use it. */
+/* Just before the look-ahead's product: sets swap_room, where there is to be one. */
 void share_with_swaps(Solver *solver);
 /* Whether this rank's leaves may wait for other ranks on the GPU. */
 bool may_spin(const Solver *solver);
@@ -164,9 +165,9 @@ void panel_rehearse(Solver *solver, Panel *panel);
 /* swap.c. Planning is once a panel. Then each section's rows set off, and end as its pivot_rows. */
 void swap_plan(Solver *solver, Panel *panel);
 void swap_begin(Solver *solver, Section *section);
-/* Where rows do not travel, this may take the place of swap_begin, given a swap_room. */
-void swap_early(Solver *solver, Section *section);
 void swap_finish(Solver *solver, Section *section);
+/* Does swap_finish's work ahead of time, in the swap_room. */
+void swap_early(Solver *solver, Section *section);
 
 /* update.c. Applies a panel to global columns [first, end), which are the next panel's. */
 void update_ahead(Solver *solver, Panel *panel, int64_t first, int64_t end);

@@ -179,6 +179,7 @@ static void set_handles(Solver *solver, bool exist) {
   for (int i = 0; i < solver->section_count; i++) set_section(system, &solver->sections[i], exist);
   set_channel(system, &solver->diagonal_block, system->grid->column, exist);
   set_event(system, &solver->block_packed, exist);
+  set_event(system, &solver->swap_room_free, exist);
 }
 
 static void meet_other_ranks(Solver *solver) {
