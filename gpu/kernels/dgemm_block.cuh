@@ -73,10 +73,10 @@ DEVICE_INLINE void draw(const Product &p, Tickets tickets, bool leave) {
 // through more than one part in LEAD_PARTS of its pair before all pairs of that wave are drawn.
 constexpr int LEAD_PARTS = 8;
 
-// Gives up after more than a tile's time, as when another kernel holds some multiprocessors. The
+// Gives up after two or three tiles' time, as when another kernel holds some multiprocessors. The
 // cluster then runs freely for the rest of its launch.
 DEVICE_INLINE bool await_wave(const Product &p, uint32_t pair) {
-  constexpr int LOOKS_IN_A_STEP = 4;
+  constexpr int LOOKS_IN_A_STEP = 12;
   const uint32_t end = min(pair - pair % p.wave + p.wave, p.down * p.across);
 #pragma unroll 1
   for (int looks = 0; looks < LOOKS_IN_A_STEP * p.steps; looks++) {
