@@ -39,11 +39,12 @@ struct Waiter {
     while (!arrived()) {
       if (++polls % PERIOD) continue;
       if (polls == PERIOD) since = coarse_time();
+      if (watch->stop) {
+        *stopped = true;
+        return; // without a name: the leaves queued behind one that gave up wait for everybody
+      }
       if (name >= 0) watch->awaited = name;
       if (coarse_time() - since > watch->patience) watch->gave_up = watch->stop = 1;
-      if (!watch->stop) continue;
-      *stopped = true;
-      return;
     }
     if (name >= 0 && polls >= PERIOD) watch->awaited = -1;
   }

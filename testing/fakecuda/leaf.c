@@ -225,6 +225,8 @@ static bool keeps_waiting(Leaf *leaf) {
 
 static bool run_leaf(void *arguments) {
   Leaf *leaf = arguments;
+  /* As in the kernel, one that was queued behind a leaf that stopped changes nobody's blame. */
+  if (leaf->watch->stop && leaf->waiting_since == 0) return true;
   while (leaf->column <= leaf->op.width) {
     if (!(leaf->column < leaf->op.width ? elect(leaf) : move_rows(leaf)))
       return !keeps_waiting(leaf);

@@ -48,6 +48,9 @@ static bool wait_in_vain(double patience, bool stop) {
                       .rows = {{COLUMNS, 2, 0}, 0, COLUMNS, COLUMNS, true}}};
   GpuEvent *done = gpu_event_new(true, false);
   gpu_factor_leaf(GPU_QUEUE_PANEL, &leaf);
+  leaf.election.serial += leaf.width;
+  leaf.election.names[1]++; /* the next leaf misses a rank that is not at fault */
+  gpu_factor_leaf(GPU_QUEUE_PANEL, &leaf);
   gpu_event_record(GPU_QUEUE_PANEL, done);
   CHECK(within(patience, names_the_silent_rank, done));
   if (stop) gpu_stop_spinning();
