@@ -21,7 +21,7 @@ void *vendor_open(const char *soname, const char **why) {
 void *vendor_symbol(void *library, const char *name) { return dlsym(library, name); }
 
 typedef struct {
-  VENDOR_FIELD(cuPointerGetAttribute)
+  VENDOR_FIELD(cuPointerGetAttributes)
   VENDOR_FIELD(cuCtxGetCurrent)
   VENDOR_FIELD(cuCtxSetCurrent)
 } Driver;
@@ -39,7 +39,7 @@ static const Driver *loaded_driver(void) {
   static unsigned long long loads_when_asked;
   unsigned long long loads = 0;
   brief_lock(); /* also keeps a fork from copying the lock that dl_iterate_phdr takes */
-  bool found = driver.cuPointerGetAttribute;
+  bool found = driver.cuPointerGetAttributes;
   if (!found) dl_iterate_phdr(note_loads, &loads);
   bool known = found || loads == loads_when_asked;
   brief_unlock();
@@ -49,26 +49,28 @@ static const Driver *loaded_driver(void) {
   const char *missing = NULL;
   void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   if (library) {
-    VENDOR_BIND(bound, library, missing, cuPointerGetAttribute)
+    VENDOR_BIND(bound, library, missing, cuPointerGetAttributes)
     VENDOR_BIND(bound, library, missing, cuCtxGetCurrent)
     VENDOR_BIND(bound, library, missing, cuCtxSetCurrent)
   }
   found = library && !missing;
   brief_lock();
   if (!found) loads_when_asked = loads;
-  if (found && !driver.cuPointerGetAttribute) driver = bound;
+  if (found && !driver.cuPointerGetAttributes) driver = bound;
   brief_unlock();
   return found ? &driver : NULL;
 }
 
-/* A driver that has not been started says so, and stays that way. */
+/* A driver that has not been started says so, and stays that way. Memory that it does not know
+ * has type 0; cuPointerGetAttribute would fail for that, which compute-sanitizer reports. */
 bool driver_may_own(const void *pointer) {
   const Driver *driver = loaded_driver();
   if (!driver) return false;
   unsigned type = 0;
+  CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
   CUresult status =
-      driver->cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (CUdeviceptr)pointer);
-  if (status == CUDA_SUCCESS) return type != CU_MEMORYTYPE_HOST;
+      driver->cuPointerGetAttributes(1, &asked, (void *[]){&type}, (CUdeviceptr)pointer);
+  if (status == CUDA_SUCCESS) return type != 0 && type != CU_MEMORYTYPE_HOST;
   return status != CUDA_ERROR_INVALID_VALUE && status != CUDA_ERROR_NOT_INITIALIZED &&
          status != CUDA_ERROR_DEINITIALIZED && status != CUDA_ERROR_STUB_LIBRARY;
 }

@@ -1,14 +1,16 @@
 /* As much of libcuda.so.1 as gpu/cuda/loader.c asks for, with answers that a test sets. */
 int status, memory_type, questions;
 
-int cuPointerGetAttribute(int *value, int attribute, unsigned long long pointer);
+int cuPointerGetAttributes(unsigned count, const int *asked, int **values,
+                           unsigned long long pointer);
 int cuCtxGetCurrent(void **context);
 int cuCtxSetCurrent(void *context);
 
-int cuPointerGetAttribute(int *value, int attribute, unsigned long long pointer) {
+int cuPointerGetAttributes(unsigned count, const int *asked, int **values,
+                           unsigned long long pointer) {
   enum { MEMORY_TYPE = 2 };
-  questions += attribute == MEMORY_TYPE && pointer != 0;
-  *value = memory_type;
+  questions += count == 1 && asked[0] == MEMORY_TYPE && pointer != 0;
+  *values[0] = memory_type;
   return status;
 }
 

@@ -337,7 +337,7 @@ square()
 assert "libcuda" not in open("/proc/self/maps").read()
 driver = CDLL("libcuda.so.1")
 status, kind, questions = (c_int.in_dll(driver, n) for n in ("status", "memory_type", "questions"))
-for status.value, kind.value in (3, 0), (1, 0), (0, 1), (0, 2), (700, 0):
+for status.value, kind.value in (3, 0), (1, 0), (0, 0), (0, 1), (0, 2), (700, 0):
     questions.value = 0
     square()
     print(questions.value)
@@ -352,4 +352,4 @@ for status.value, kind.value in (3, 0), (1, 0), (0, 1), (0, 2), (700, 0):
         script = self.SCRIPT.format(BUILD / "libhplgpu.so.1")
         self.execute(sys.executable, "-c", script, LD_LIBRARY_PATH=path)
         # Three for host operands. The first that may be on the device settles it.
-        self.assertEqual(self.out.split(), ["3", "3", "3", "1", "1"])
+        self.assertEqual(self.out.split(), ["3", "3", "3", "3", "1", "1"])
