@@ -4,6 +4,7 @@ of one file and prints TAP.
 `make check` sets XHPL_BUILD (the build folder) and MPIRUN.
 """
 
+import fcntl
 import functools
 import importlib
 import json
@@ -276,7 +277,9 @@ def main(path):
     print(f"1..{len(cases)}", flush=True)
     for number, case in enumerate(cases, 1):
         result = unittest.TestResult()
-        case.run(result)
+        with open(BUILD / "config.h") as lock:  # files run side by side, but for a case's `alone`
+            fcntl.flock(lock, fcntl.LOCK_EX if getattr(case, "alone", False) else fcntl.LOCK_SH)
+            case.run(result)
         for _, trace in (result.errors + result.failures)[:3]:
             print("# " + trace.replace("\n", "\n# "))
         skip = f" # SKIP {result.skipped[0][1]}" if result.skipped else ""

@@ -3,7 +3,18 @@
 import os
 import unittest
 
-from harness import FAKE, XHPL, Case, Run, built_with, dat, needs_fake, needs_gpu, wait_until
+from harness import (
+    FAKE,
+    XHPL,
+    Case,
+    Run,
+    built_with,
+    dat,
+    has_gpu,
+    needs_fake,
+    needs_gpu,
+    wait_until,
+)
 from machine_case import TWO_NODES, MachineCase, links_to, machine
 
 QUICK = ["--accept", "-N", 48, "-NB", 8, "--duration", 30]
@@ -254,6 +265,8 @@ class OnTheCpu(Case):
 @needs_gpu
 @needs_sensors
 class OnTheGpu(Case):
+    alone = has_gpu()  # a card whose memory other tests hold is rightly refused
+
     def test_a_card_is_accepted(self):
         run = Run("--accept", "--expect-gpus", 1, "--duration", 2, "--max-drift", 1, program=XHPL)
         self.exits(run, 0, "acceptance accepted=yes")
