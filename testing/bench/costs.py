@@ -114,10 +114,7 @@ class Measurements:
 
 
 def seconds_of(test: Record) -> float:
-    """A rate may stand in for the seconds, where it was noted with more digits."""
-    if "seconds" in test:
-        return float(test["seconds"])
-    return Problem(test["n"], 1, 1, 1, {}).flops / float(test["gflops"]) / 1e9
+    return float(test["seconds"])
 
 
 def load(path: Path, xhpl: Path) -> Measurements:

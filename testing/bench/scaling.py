@@ -129,6 +129,7 @@ def print_sensitivity(problems: list[Problem], costs: Costs, network: Network) -
         "A quarter of it": scaled("between", "bandwidth", 1 / 4),
         "Four times the latency within a node": scaled("inside", "latency", 4),
         "Four times the latency between nodes": scaled("between", "latency", 4),
+        "Four times `--launch`": scaled("between", "launch", 4),
         "`election` and `relay` cost four times as much": dearer(4, "election", "relay"),
     }
     rows = [

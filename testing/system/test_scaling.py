@@ -57,9 +57,10 @@ class HeldOut(Case):
     def test_runs_that_were_not_fitted_are_predicted(self):
         held_out = [test for test in MEASURED.tests if not test["fits"]]
         self.assertGreaterEqual(len(held_out), 5)
+        self.assertTrue(any(test["p"] > 1 and test["q"] > 1 for test in held_out))
         for test in held_out:
             error = MEASURED.predict(test, COSTS) / seconds_of(test) - 1
-            self.assertLess(abs(error), 0.02 if test["n"] >= 65536 else 0.08, test)
+            self.assertLess(abs(error), 0.04, test)
 
     def test_they_do_not_reach_the_costs(self):
         doctored = copy.deepcopy(MEASURED)
@@ -73,6 +74,7 @@ class HeldOut(Case):
         made_up = copy.deepcopy(MEASURED)
         for n, nb, p, q, forced, fits in RUNS:
             test = {"record": "test", "n": n, "nb": nb, "p": p, "q": q, "force_exchange": forced}
+            test["own_gemm"] = MEASURED.sources["update"]["own_gemm"]
             test["seconds"] = made_up.predict(test, truth)
             made_up.sources.update({name: test for name in fits if name in TOTALS})
         for name, cost in fit(made_up).items():
