@@ -4,6 +4,7 @@ of one file and prints TAP.
 `make check` sets XHPL_BUILD (the build folder) and MPIRUN.
 """
 
+import contextlib
 import fcntl
 import functools
 import importlib
@@ -271,14 +272,22 @@ def each_case(suite):
         yield from each_case(item) if isinstance(item, unittest.TestSuite) else [item]
 
 
+@contextlib.contextmanager
+def turn(alone):
+    """Files run side by side, but a case may ask that no other of them runs beside it."""
+    with open(BUILD / "tests.lock", "a+") as lock:
+        with contextlib.suppress(OSError):  # some clusters' file systems have no locks
+            fcntl.flock(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
+
+
 def main(path):
     module = importlib.import_module(Path(path).stem)
     cases = list(each_case(unittest.defaultTestLoader.loadTestsFromModule(module)))
     print(f"1..{len(cases)}", flush=True)
     for number, case in enumerate(cases, 1):
         result = unittest.TestResult()
-        with open(BUILD / "config.h") as lock:  # files run side by side, but for a case's `alone`
-            fcntl.flock(lock, fcntl.LOCK_EX if getattr(case, "alone", False) else fcntl.LOCK_SH)
+        with turn(getattr(case, "alone", False)):
             case.run(result)
         for _, trace in (result.errors + result.failures)[:3]:
             print("# " + trace.replace("\n", "\n# "))
