@@ -54,4 +54,16 @@ DEVICE_INLINE Claim best_of_warp(Claim mine) {
 #endif
 }
 
+// Whether this lane has the warp's best claim. If none has a row, all have.
+DEVICE_INLINE bool leads_warp(Claim mine) {
+#if __CUDA_ARCH__ >= 800
+  // The upper halves of the magnitudes nearly always decide.
+  unsigned rough = mine.row == NO_ROW ? 0 : (unsigned)(mine.magnitude >> 32) + 1;
+  unsigned best = __reduce_max_sync(ALL_LANES, rough);
+  unsigned leaders = __ballot_sync(ALL_LANES, rough == best);
+  if (best == 0 || (leaders & (leaders - 1)) == 0) return rough == best;
+#endif
+  return best_of_warp(mine).row == mine.row;
+}
+
 #endif

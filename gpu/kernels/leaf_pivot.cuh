@@ -1,0 +1,140 @@
+// How the blocks of a leaf agree on one column's pivot.
+//
+// Each warp puts its best claim into shared memory. The warp with the best of those speaks for the
+// block: it posts the claim and then the row to mailboxes in global memory, and reads all other
+// blocks' claims and the winner's row. With other ranks, the best block takes its row to one more
+// round of the same kind; see election.h.
+//
+// All other warps wait meanwhile, so every instruction here adds to the time of a panel.
+#ifndef GPU_KERNELS_LEAF_PIVOT_CUH
+#define GPU_KERNELS_LEAF_PIVOT_CUH
+
+#include "gpu/kernels/mail.cuh"
+
+constexpr int MOST_BLOCKS = 160;
+constexpr int ROW_BITS = 20, ROW_MASK = (1 << ROW_BITS) - 1;
+
+// Two sets, used in turn: no block can be more than one column ahead of another.
+struct BlockMail {
+  Letter claims[2][MOST_BLOCKS];
+  Letter rows[2][MOST_BLOCKS][LEAF_WIDEST];
+};
+static_assert(sizeof(BlockMail) <= STEP_SCRATCH_OFFSET, "the mailboxes fit the scratch");
+
+// The entries of a row go from the column being decided round to the one before it.
+template <int WIDTH> struct Shared {
+  alignas(16) Claim claims[WARPS];
+  alignas(16) double offered[WIDTH];      // the block's best row
+  alignas(16) double pivot_row[2][WIDTH]; // of even and odd columns; zero where finished
+  double top_rows[WIDTH][WIDTH];          // all pivot rows, whole
+  double scale;
+  int places[LEAF_WIDEST]; // of the pivots, from the leaf's top; negative on another rank
+  int pivots[WIDTH];       // as FactorLeaf counts them
+  uint32_t won;            // a bit for each column whose pivot this rank offered
+  bool stopped;
+};
+
+// A claim fits one letter, because its row takes the place of most of the second stamp.
+DEVICE_INLINE Letter letter_of(Claim claim, uint32_t serial) {
+  return {letter_of(claim.magnitude, serial).low,
+          letter_of(claim.magnitude, serial << ROW_BITS | (claim.row & ROW_MASK)).high};
+}
+
+DEVICE_INLINE bool claim_is_fresh(Letter letter, uint32_t serial) {
+  return (((uint32_t)(letter.low >> 32) ^ serial) |
+          (((uint32_t)(letter.high >> 32) & ~ROW_MASK) ^ serial << ROW_BITS)) == 0;
+}
+
+DEVICE_INLINE Claim claim_in(Letter letter) {
+  int row = (int)(letter.high >> 32) & ROW_MASK;
+  return {letter_bits(letter), row == ROW_MASK ? NO_ROW : row};
+}
+
+// The best claim of at most BLOCKS blocks, and whose it is. All are read in one round trip.
+template <int BLOCKS>
+DEVICE_INLINE Claim best_of_grid(const Letter *claims, uint32_t serial, Waiter waiter, int *owner) {
+  constexpr int EACH = (BLOCKS + WARP - 1) / WARP;
+  const int lane = threadIdx.x % WARP;
+  Letter letters[EACH];
+#pragma unroll
+  for (int i = 0; i < EACH; i++) letters[i] = letter_of({0, NO_ROW}, serial);
+  waiter.until(NOBODY, [&] {
+    bool fresh = true;
+#pragma unroll
+    for (int i = 0; i < EACH; i++)
+      if (i * WARP + lane < gridDim.x) letters[i] = peek(&claims[i * WARP + lane]);
+#pragma unroll
+    for (int i = 0; i < EACH; i++) fresh &= claim_is_fresh(letters[i], serial);
+    return fresh;
+  });
+  Claim mine = claim_in(letters[0]);
+  int block = lane;
+#pragma unroll
+  for (int i = 1; i < EACH; i++)
+    if (beats(claim_in(letters[i]), mine)) mine = claim_in(letters[i]), block = i * WARP + lane;
+  int winner = lane_of(leads_warp(mine));
+  *owner = EACH == 1 ? winner : __shfl_sync(ALL_LANES, block, winner);
+  return {__shfl_sync(ALL_LANES, mine.magnitude, winner), __shfl_sync(ALL_LANES, mine.row, winner)};
+}
+
+// The speaking warp, once it has posted its claim and filled `offered`: learns the pivot row.
+template <int WIDTH, int BLOCKS, bool TOGETHER>
+DEVICE_INLINE void elect(const FactorLeaf &op, Shared<WIDTH> &shared, BlockMail *mail, int column,
+                         uint32_t serial, Waiter waiter) {
+  const int lane = threadIdx.x % WARP, slot = lane % WIDTH;
+  auto rows = mail->rows[serial % 2];
+  // Rows travel without the padding of a narrow leaf, since ranks may run kernels of different
+  // widths.
+  const int unfinished = op.width - column;
+  double entry = shared.offered[(slot < unfinished ? slot : slot + WIDTH - op.width) % WIDTH];
+  if (!TOGETHER && lane < WIDTH)
+    post(&rows[blockIdx.x][lane], letter_of(__double_as_longlong(entry), serial));
+  int owner;
+  Claim best = best_of_grid<BLOCKS>(mail->claims[serial % 2], serial, waiter, &owner);
+
+  int place = best.row, pivot = op.first + best.row;
+  double size, scale;
+  if (TOGETHER) {
+    const Election &vote = op.election;
+    int offered = best.row == NO_ROW ? NO_ROW : relative_row(&vote.rows, pivot);
+    if (lane >= op.width || best.row == NO_ROW) entry = 0;
+    Offer winner = elect_among_ranks(vote, blockIdx.x == owner, {entry, offered},
+                                     vote.serial + column, waiter);
+    entry = winner.entry;
+    pivot = winner.row;
+    if (pivot != offered) place = pivot < vote.rows.width ? pivot - op.first : ~pivot;
+    if (pivot == offered && lane == 0) shared.won |= 1u << column;
+    size = fabs(entry); // only the first lane's counts
+    scale = pivot_scale(size);
+  } else {
+    Letter letter = peek(&rows[owner][slot]);
+    size = __longlong_as_double(best.magnitude);
+    scale = pivot_scale(size); // while the row is on its way
+    if (!letter_is_fresh(letter, serial))
+      waiter.until(NOBODY,
+                   [&] { return letter_is_fresh(letter = peek(&rows[owner][slot]), serial); });
+    entry = __longlong_as_double(letter_bits(letter));
+  }
+  if (lane < WIDTH) {
+    shared.pivot_row[column % 2][lane] = lane < unfinished ? entry : 0;
+    shared.top_rows[column][lane] = entry;
+  }
+  if (lane == 0) {
+    shared.scale = size >= DBL_MIN ? copysign(scale, entry) : 1;
+    shared.places[column] = place;
+    shared.pivots[column] = pivot;
+  }
+}
+
+// The pivot rows come from the mail, since they may be in no register of this rank's.
+template <int WIDTH>
+DEVICE_INLINE void store_pivots(const FactorLeaf &op, const Shared<WIDTH> &shared, double *corner) {
+  const int i = threadIdx.x % WARP;
+  if (i >= op.width) return;
+  if (threadIdx.x < WARP) op.pivots[op.first + i] = shared.pivots[i];
+#pragma unroll 1
+  for (int j = threadIdx.x / WARP; j < op.width; j += WARPS)
+    corner[j * op.panel.ld + i] = shared.top_rows[i][j >= i ? j - i : j - i + op.width];
+}
+
+#endif
