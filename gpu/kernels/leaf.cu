@@ -145,7 +145,7 @@ template <int WIDTH, int ROWS, int BLOCKS> constexpr Shape shape_of() {
 
 // A tall leaf is narrower, so that it takes fewer multiprocessors from the update beside it.
 static const Shape SHAPES[] = {shape_of<32, 1, 32>(), shape_of<32, 2, 32>(), shape_of<32, 3, 33>(),
-                               shape_of<16, 5, MOST_BLOCKS>(), shape_of<8, 10, MOST_BLOCKS>()};
+                               shape_of<16, 6, MOST_BLOCKS>(), shape_of<8, 10, MOST_BLOCKS>()};
 
 static int64_t blocks_for(const Shape &shape, int64_t rows) {
   return ceil_div(rows, shape.rows_per_thread * THREADS);

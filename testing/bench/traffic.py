@@ -13,7 +13,7 @@ TOLERANCES = {"panels": 0.0, "rows": 0.02, "pivots": 1e-9}
 # Formats, which `run.tuning` does not hold. An offer in a mailbox and between relays (election.h):
 MAIL_BYTES, RELAY_BYTES, ISLAND_LARGEST = 528, 272, 16
 # A leaf's width, the rows of one of its blocks, and the most blocks that it takes (leaf.cu):
-LEAVES = ((32, 256, 32), (32, 512, 32), (32, 768, 33), (16, 1280, 160), (8, 2560, 160))
+LEAVES = ((32, 256, 32), (32, 512, 32), (32, 768, 33), (16, 1536, 160), (8, 2560, 160))
 
 
 def ceil_div(a: int, b: int) -> int:
