@@ -46,7 +46,7 @@ struct Waiter {
       if (name >= 0) watch->awaited = name;
       if (coarse_time() - since > watch->patience) watch->gave_up = watch->stop = 1;
     }
-    if (name >= 0 && polls >= PERIOD) watch->awaited = -1;
+    if (name >= 0 && polls >= PERIOD && !watch->stop) watch->awaited = -1;
   }
 };
 
