@@ -155,11 +155,13 @@ static void factor_leaf(void) {
   }
 }
 
-enum { TIES, ZERO_COLUMN, ONE_NAN, ONE_INFINITY, ALL_NAN, ODDITIES };
+/* Near ties differ only in the lower halves of their bits. */
+enum { TIES, NEAR_TIES, ZERO_COLUMN, ONE_NAN, ONE_INFINITY, ALL_NAN, ODDITIES };
 
 static void spoil(View panel, int column, int oddity) {
   for (int64_t i = 0; i < panel.rows; i++) {
     if (oddity == TIES) *view_at(panel, i, 0) = i < 5 ? 0.25 : i % 2 ? 1 : -1;
+    if (oddity == NEAR_TIES) *view_at(panel, i, 0) = 1 - 0x1p-45 * (double)(1 + llabs(i - 1234));
     if (oddity == ZERO_COLUMN) *view_at(panel, i, column) = 0;
     if (oddity == ALL_NAN) *view_at(panel, i, column) = NAN;
   }
@@ -182,6 +184,7 @@ static void factor_leaf_on_odd_columns(void) {
       if (j <= COLUMN || oddity <= ZERO_COLUMN) CHECK(found[j] == list(&pivots, 0)[j]);
     }
     if (oddity == TIES) CHECK(found[0] == 5);
+    if (oddity == NEAR_TIES) CHECK(found[0] == 1234);
     if (oddity <= ZERO_COLUMN)
       CHECK(agree(panel, 1e-11));
     else
