@@ -126,32 +126,74 @@ static void trace_pivots(void) {
   }
 }
 
-static void leaf_both_ways(Pair *panel, Pair *pivots, int first, int width) {
+/* With `elects`, the kernel is the one for a process column, of which this is the only rank. */
+static void leaf_both_ways(Pair *panel, Pair *pivots, int first, int width, bool elects) {
+  int cols = (int)panel->view[0].cols;
+  Array mail = array_random((int64_t)(mailbox_bytes(cols) / sizeof(double)));
+  memset(mail.host, 0, mailbox_bytes(cols));
   upload(panel);
-  for (int side = 0; side < 2; side++)
-    gpu_factor_leaf(GPU_QUEUE_DEFAULT,
-                    &(FactorLeaf){panel->view[side], list(pivots, side), first, .width = width});
+  FactorLeaf leaf = {panel->view[0], list(pivots, 0), first, .width = width};
+  gpu_factor_leaf(GPU_QUEUE_DEFAULT, &leaf);
+  leaf.panel = panel->view[1];
+  leaf.pivots = list(pivots, 1);
+  if (elects)
+    leaf.election = (Election){.members = 1,
+                               .boxes = {(Mailbox *)array_upload(&mail)},
+                               .serial = 1,
+                               .rows = {{cols, 1, 0}, 0, cols, cols, true}};
+  gpu_factor_leaf(GPU_QUEUE_DEFAULT, &leaf);
+  gpu_drain();
+  array_free(mail);
 }
 
-/* The heights reach every shape of the kernel that the card has room for. */
+/* These reach every shape of the kernel that the card has room for. */
+static const int LEAF_HEIGHTS[] = {1,     2,     31,    33,    255,    257,    1000,  8193,
+                                   16385, 25344, 40000, 98304, 120000, 200000, 330000};
+
 static void factor_leaf(void) {
-  static const int heights[] = {1,     2,     31,    33,    255,    257,    1000,  8193,
-                                16385, 25344, 40000, 98304, 120000, 200000, 330000};
-  for (size_t h = 0; h < sizeof heights / sizeof *heights; h++) {
-    for (int ragged = 0; ragged < 2 && gpu_leaf_shape(GPU_QUEUE_DEFAULT, heights[h]).width > 0;
-         ragged++) {
-      int first = (int)random_between(0, min64(9, heights[h] - 1));
-      int widest =
-          (int)min64(gpu_leaf_shape(GPU_QUEUE_DEFAULT, heights[h]).width, heights[h] - first);
-      int width = ragged ? (int)random_between(1, widest) : widest;
-      int cols = first + width + (int)random_between(0, heights[h] < 9000 ? 1500 : 3);
-      check_case("%d rows, columns %d + %d of %d", heights[h], first, width, cols);
-      Pair panel = pair_of(heights[h], cols, false);
+  for (size_t h = 0; h < sizeof LEAF_HEIGHTS / sizeof *LEAF_HEIGHTS; h++) {
+    int rows = LEAF_HEIGHTS[h], most = gpu_leaf_shape(GPU_QUEUE_DEFAULT, rows).width;
+    for (int trial = 0; trial < 4 && most > 0; trial++) {
+      int first = (int)random_between(0, min64(9, rows - 1));
+      int widest = (int)min64(most, rows - first);
+      int width = trial & 1 ? (int)random_between(1, widest) : widest;
+      int cols = first + width + (int)random_between(0, rows < 9000 ? 1500 : 3);
+      check_case("%d rows, columns %d + %d of %d, trial %d", rows, first, width, cols, trial);
+      Pair panel = pair_of(rows, cols, false);
       Pair pivots = list_of(cols);
-      leaf_both_ways(&panel, &pivots, first, width);
+      leaf_both_ways(&panel, &pivots, first, width, trial & 2);
       CHECK(same_bits(pivots));
       CHECK(agree(panel, 1e-11));
     }
+  }
+}
+
+/* One column with two rivals for the pivot: equal, or the later one larger by its last bit. */
+static void check_rivals(int rows, int earlier, int later, int trial) {
+  bool tie = trial & 1;
+  double size = trial & 2 ? 0x1p-1060 : 1; /* subnormal, with zeros for its upper half */
+  check_case("rows %d and %d of %d, trial %d", earlier, later, rows, trial);
+  Pair panel = pair_of(rows, 1, false);
+  Pair pivots = list_of(1);
+  for (int i = 0; i < rows; i++) panel.twin.host[i] *= size / 2;
+  panel.twin.host[earlier] = size;
+  panel.twin.host[later] = tie ? -size : -nextafter(size, 2);
+  leaf_both_ways(&panel, &pivots, 0, 1, trial & 4);
+  CHECK(list(&pivots, 0)[0] == (tie ? earlier : later));
+  CHECK(same_bits(pivots));
+  CHECK(same_bits(panel));
+}
+
+/* The rivals meet in a warp, a thread or a block, 32 blocks apart, and from end to end. */
+static void factor_leaf_tells_rivals_apart(void) {
+  static const int distances[] = {1, 32, 225, 256, 32 * 1536, 32 * 2560, INT32_MAX};
+  enum { EARLIER = 40 };
+  for (size_t h = 0; h < sizeof LEAF_HEIGHTS / sizeof *LEAF_HEIGHTS; h++) {
+    int rows = LEAF_HEIGHTS[h];
+    if (rows <= EARLIER + 1 || gpu_leaf_shape(GPU_QUEUE_DEFAULT, rows).width == 0) continue;
+    for (size_t d = 0; d < sizeof distances / sizeof *distances; d++)
+      for (int trial = 0; trial < 8; trial++)
+        check_rivals(rows, EARLIER, EARLIER + (int)min64(distances[d], rows - 1 - EARLIER), trial);
   }
 }
 
@@ -171,12 +213,13 @@ static void spoil(View panel, int column, int oddity) {
 
 static void factor_leaf_on_odd_columns(void) {
   enum { ROWS = 3000, COLUMN = 3, WIDTH = 8 };
-  for (int oddity = 0; oddity < ODDITIES; oddity++) {
-    check_case("oddity %d", oddity);
+  for (int trial = 0; trial < 2 * ODDITIES; trial++) {
+    int oddity = trial / 2;
+    check_case("oddity %d, trial %d", oddity, trial);
     Pair panel = pair_of(ROWS, 20, false);
     Pair pivots = list_of(WIDTH);
     spoil(panel.view[0], COLUMN, oddity);
-    leaf_both_ways(&panel, &pivots, 0, WIDTH);
+    leaf_both_ways(&panel, &pivots, 0, WIDTH, trial & 1);
     array_download(pivots.kernel);
     const int32_t *found = (int32_t *)pivots.kernel.host;
     for (int j = 0; j < WIDTH; j++) {
@@ -359,12 +402,19 @@ static void seal(void) {
 
 int main(void) {
   static const Test tests[] = {
-      GPU_TEST(generate),      GPU_TEST(copy_and_transpose),
-      GPU_TEST(move_rows),     GPU_TEST(trace_pivots),
-      GPU_TEST(factor_leaf),   GPU_TEST(factor_leaf_on_odd_columns),
-      GPU_TEST(factor_step),   GPU_TEST(factor_step_on_odd_columns),
-      GPU_TEST(small_trsm),    GPU_TEST(row_sums),
-      GPU_TEST(balance),       GPU_TEST(seal),
+      GPU_TEST(generate),
+      GPU_TEST(copy_and_transpose),
+      GPU_TEST(move_rows),
+      GPU_TEST(trace_pivots),
+      GPU_TEST(factor_leaf),
+      GPU_TEST(factor_leaf_on_odd_columns),
+      GPU_TEST(factor_leaf_tells_rivals_apart),
+      GPU_TEST(factor_step),
+      GPU_TEST(factor_step_on_odd_columns),
+      GPU_TEST(small_trsm),
+      GPU_TEST(row_sums),
+      GPU_TEST(balance),
+      GPU_TEST(seal),
       GPU_TEST(invert_blocks),
   };
   return RUN_TESTS(tests);
