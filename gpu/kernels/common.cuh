@@ -54,10 +54,10 @@ DEVICE_INLINE Claim best_of_warp(Claim mine) {
 #endif
 }
 
-// Whether this lane has the warp's best claim. If none has a row, all have.
+// Whether this lane has the warp's best claim. If no lane has a row, it is true in every lane.
 DEVICE_INLINE bool leads_warp(Claim mine) {
 #if __CUDA_ARCH__ >= 800
-  // The upper halves of the magnitudes nearly always decide.
+  // The upper halves of the magnitudes nearly always decide. With the 1, a zero beats no row.
   unsigned rough = mine.row == NO_ROW ? 0 : (unsigned)(mine.magnitude >> 32) + 1;
   unsigned best = __reduce_max_sync(ALL_LANES, rough);
   unsigned leaders = __ballot_sync(ALL_LANES, rough == best);

@@ -10,11 +10,12 @@ constexpr int MOST_HELPERS = 16;
 
 // A thread's rows. The registers of each rotate by one for each column, so that the current column
 // is always in the first and the loop need not be unrolled. A finished one comes round to the last.
+// From take_pivot until eliminate, only `next` has moved on to the new column.
 template <int WIDTH, int ROWS> struct Rows {
   double a[ROWS][WIDTH];
   int place[ROWS]; // negative for a row that is not, or no longer, this thread's to store
   double multiplier[ROWS];
-  double next[ROWS]; // the entry in the column to be decided, known before the others
+  double next[ROWS]; // the entry in the column to be decided
 
   __device__ __forceinline__ void load(const FactorLeaf &op, const double *corner) {
 #pragma unroll
@@ -80,7 +81,8 @@ template <int WIDTH, int ROWS> struct Rows {
   }
 };
 
-// The same object. Its address is otherwise read from a slow special register at every use.
+// The same object, at an address that the shuffle hides from the compiler. That would otherwise
+// work it out again from a slow special register at every use.
 template <class T> DEVICE_INLINE T &at_known_address(T &shared) {
   uint32_t address = __shfl_sync(ALL_LANES, (uint32_t)__cvta_generic_to_shared(&shared), 0);
   return *(T *)__cvta_shared_to_generic(address);
@@ -106,14 +108,14 @@ static __global__ void __launch_bounds__(THREADS, 1)
     Claim mine = rows.best_from(max(column, lowest_offer));
     bool leads = leads_warp(mine);
     if (leads) shared.claims[warp] = mine;
-    if (stopped) return;
+    if (stopped) return; // all threads alike; tested this late so that none waits for its load
     __syncthreads();
     Claim of_warp = lane < WARPS ? shared.claims[lane] : Claim{0, NO_ROW};
-    bool speaks = lane_of(leads_warp(of_warp)) == warp;
-    if (speaks && lane == warp)
+    bool acts = lane_of(leads_warp(of_warp)) == warp;
+    if (acts && lane == warp)
       post(&mail->claims[serial % 2][blockIdx.x], letter_of(of_warp, serial));
     if (column > 0) rows.eliminate(shared, column - 1); // while the claims are on their way
-    if (speaks) {
+    if (acts) {
       if (leads) rows.offer(mine.row, shared.offered);
       __syncwarp();
       elect<WIDTH, BLOCKS, TOGETHER>(op, shared, mail, column, serial, waiter);
@@ -131,12 +133,13 @@ static __global__ void __launch_bounds__(THREADS, 1)
 
 struct Shape {
   int width, rows_per_thread;
-  int most_blocks; // beyond which the next shape is better, where it fits
+  int most_blocks; // whose claims the kernel reads; beyond that the next shape is better
   void (*kernels[2])(FactorLeaf, BlockMail *, uint32_t, SpinWatch *); // alone, and together
 };
 
 template <int WIDTH, int ROWS, int BLOCKS> constexpr Shape shape_of() {
-  static_assert(MOST_HELPERS <= BLOCKS && BLOCKS <= MOST_BLOCKS, "every block's claim is read");
+  static_assert(MOST_HELPERS <= BLOCKS && LEAF_MOVERS <= BLOCKS && BLOCKS <= MOST_BLOCKS,
+                "every block's claim is read");
   return {WIDTH,
           ROWS,
           BLOCKS,

@@ -1,11 +1,11 @@
 // How the blocks of a leaf agree on one column's pivot.
 //
-// Each warp puts its best claim into shared memory. The warp with the best of those speaks for the
-// block: it posts the claim and then the row to mailboxes in global memory, and reads all other
-// blocks' claims and the winner's row. With other ranks, the best block takes its row to one more
-// round of the same kind; see election.h.
+// Each warp puts its best claim into shared memory. The warp with the best of those acts for the
+// block: it posts the claim to a mailbox in global memory, and reads all other blocks' claims.
+// Alone, every block also posts its row, and reads the winner's. With other ranks, the best block
+// takes its row to one more round instead; see election.h.
 //
-// All other warps wait meanwhile, so every instruction here adds to the time of a panel.
+// Nothing can go on before the pivot is known, so every instruction here lengthens the panel.
 #ifndef GPU_KERNELS_LEAF_PIVOT_CUH
 #define GPU_KERNELS_LEAF_PIVOT_CUH
 
@@ -25,12 +25,12 @@ static_assert(sizeof(BlockMail) <= STEP_SCRATCH_OFFSET, "the mailboxes fit the s
 template <int WIDTH> struct Shared {
   alignas(16) Claim claims[WARPS];
   alignas(16) double offered[WIDTH];      // the block's best row
-  alignas(16) double pivot_row[2][WIDTH]; // of even and odd columns; zero where finished
+  alignas(16) double pivot_row[2][WIDTH]; // this column's and the previous; zero where finished
   double top_rows[WIDTH][WIDTH];          // all pivot rows, whole
   double scale;
-  int places[LEAF_WIDEST]; // of the pivots, from the leaf's top; negative on another rank
-  int pivots[WIDTH];       // as FactorLeaf counts them
-  uint32_t won;            // a bit for each column whose pivot this rank offered
+  int places[WIDTH]; // of the pivots, from the leaf's top; negative on another rank
+  int pivots[WIDTH]; // as FactorLeaf counts them
+  uint32_t won;      // a bit for each column whose pivot this rank offered
   bool stopped;
 };
 
@@ -77,14 +77,15 @@ DEVICE_INLINE Claim best_of_grid(const Letter *claims, uint32_t serial, Waiter w
   return {__shfl_sync(ALL_LANES, mine.magnitude, winner), __shfl_sync(ALL_LANES, mine.row, winner)};
 }
 
-// The speaking warp, once it has posted its claim and filled `offered`: learns the pivot row.
+// The warp that acts for its block, once it has posted its claim and filled `offered`: learns the
+// pivot row.
 template <int WIDTH, int BLOCKS, bool TOGETHER>
 DEVICE_INLINE void elect(const FactorLeaf &op, Shared<WIDTH> &shared, BlockMail *mail, int column,
                          uint32_t serial, Waiter waiter) {
   const int lane = threadIdx.x % WARP, slot = lane % WIDTH;
   auto rows = mail->rows[serial % 2];
   // Rows travel without the padding of a narrow leaf, since ranks may run kernels of different
-  // widths.
+  // widths. Lanes beyond the leaf's width hold junk, which nobody uses.
   const int unfinished = op.width - column;
   double entry = shared.offered[(slot < unfinished ? slot : slot + WIDTH - op.width) % WIDTH];
   if (!TOGETHER && lane < WIDTH)
@@ -126,7 +127,8 @@ DEVICE_INLINE void elect(const FactorLeaf &op, Shared<WIDTH> &shared, BlockMail 
   }
 }
 
-// The pivot rows come from the mail, since they may be in no register of this rank's.
+// The pivot rows come from the mail, since they may be in no register of this rank's. Row i came
+// with column i first.
 template <int WIDTH>
 DEVICE_INLINE void store_pivots(const FactorLeaf &op, const Shared<WIDTH> &shared, double *corner) {
   const int i = threadIdx.x % WARP;

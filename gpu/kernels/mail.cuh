@@ -46,6 +46,7 @@ struct Waiter {
       if (name >= 0) watch->awaited = name;
       if (coarse_time() - since > watch->patience) watch->gave_up = watch->stop = 1;
     }
+    // After a stop the name stays, for the error message.
     if (name >= 0 && polls >= PERIOD && !watch->stop) watch->awaited = -1;
   }
 };
@@ -80,12 +81,12 @@ DEVICE_INLINE Offer best_of_island(const Election &vote, uint32_t serial, Waiter
   const int lane = threadIdx.x % WARP, member = min(lane, vote.members - 1);
   const OfferBox *boxes = vote.boxes[vote.me]->offers[serial % 2];
   Offer head = read_offer(&boxes[member], 0, serial, waiter, vote.names[member]);
-  int winner = lane_of(head.row == best_of_warp({magnitude_of(head.entry), head.row}).row);
+  int winner = lane_of(leads_warp({magnitude_of(head.entry), head.row}));
   return read_offer(&boxes[winner], lane, serial, waiter, vote.names[winner]);
 }
 
-// The first warp of every block calls this, and learns the column's pivot row. One block `speaks`
-// for the rank; the others' offer is not read.
+// One warp of every block calls this, and learns the column's pivot row. One block `speaks` for the
+// rank; the others' offer is not read.
 DEVICE_INLINE Offer elect_among_ranks(const Election &vote, bool speaks, Offer offer,
                                       uint32_t serial, Waiter waiter) {
   const int lane = threadIdx.x % WARP, set = serial % 2;
