@@ -22,6 +22,10 @@ static int launch(Launch at, void (*kernel)(Parameters...), int64_t blocks, dim3
   return cudaGetLastError();
 }
 
+DEVICE_INLINE uint32_t shared_address(const void *pointer) {
+  return (uint32_t)__cvta_generic_to_shared(pointer);
+}
+
 DEVICE_INLINE uint32_t pack_bytes(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
   return __byte_perm(__byte_perm(a, b, 0x40), __byte_perm(c, d, 0x40), 0x5410);
 }

@@ -4,11 +4,7 @@
 
 #include "gpu/kernels/common.cuh"
 
-// The functions below take addresses in shared memory in this form.
-DEVICE_INLINE uint32_t shared_address(const void *pointer) {
-  return (uint32_t)__cvta_generic_to_shared(pointer);
-}
-
+// The functions below take addresses in shared memory as shared_address gives them.
 DEVICE_INLINE void barrier_init(uint32_t barrier, int arrivals) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals));
   asm volatile("fence.mbarrier_init.release.cluster;");

@@ -84,7 +84,7 @@ template <int WIDTH, int ROWS> struct Rows {
 // The same object, at an address that the shuffle hides from the compiler. That would otherwise
 // work it out again from a slow special register at every use.
 template <class T> DEVICE_INLINE T &at_known_address(T &shared) {
-  uint32_t address = __shfl_sync(ALL_LANES, (uint32_t)__cvta_generic_to_shared(&shared), 0);
+  uint32_t address = __shfl_sync(ALL_LANES, shared_address(&shared), 0);
   return *(T *)__cvta_shared_to_generic(address);
 }
 
