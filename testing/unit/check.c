@@ -66,6 +66,11 @@ Array array_random(int64_t count) {
   return array;
 }
 
+Array array_for_mailbox(int64_t panel_columns) {
+  size_t count = mailbox_bytes(panel_columns) / sizeof(double);
+  return (Array){calloc(count, sizeof(double)), NULL, (int64_t)count};
+}
+
 Array array_clone(Array array) {
   return (Array){memcpy(malloc(bytes_of(array) + 1), array.host, bytes_of(array)), NULL,
                  array.count};

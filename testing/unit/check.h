@@ -39,6 +39,7 @@ typedef struct {
 } Array;
 
 Array array_random(int64_t count);
+Array array_for_mailbox(int64_t panel_columns); /* an empty one */
 Array array_clone(Array array);
 double *array_upload(Array *array);
 void array_download(Array array);

@@ -129,8 +129,7 @@ static void trace_pivots(void) {
 /* With `elects`, the kernel is the one for a process column, of which this is the only rank. */
 static void leaf_both_ways(Pair *panel, Pair *pivots, int first, int width, bool elects) {
   int cols = (int)panel->view[0].cols;
-  Array mail = array_random((int64_t)(mailbox_bytes(cols) / sizeof(double)));
-  memset(mail.host, 0, mailbox_bytes(cols));
+  Array mail = array_for_mailbox(cols);
   upload(panel);
   FactorLeaf leaf = {panel->view[0], list(pivots, 0), first, .width = width};
   gpu_factor_leaf(GPU_QUEUE_DEFAULT, &leaf);

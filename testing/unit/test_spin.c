@@ -34,8 +34,7 @@ static bool wait_in_vain(double patience, bool stop) {
   CHECK(!hplgpu_why_no_gpu());
   Array panel = array_random(ROWS * COLUMNS);
   Array pivots = array_random(COLUMNS);
-  Array mail = array_random((int64_t)(mailbox_bytes(COLUMNS) / sizeof(double)));
-  memset(mail.host, 0, mailbox_bytes(COLUMNS));
+  Array mail = array_for_mailbox(COLUMNS);
   Mailbox *box = (Mailbox *)array_upload(&mail);
   FactorLeaf leaf = {view_of(array_upload(&panel), ROWS, COLUMNS, ROWS, false),
                      (int32_t *)array_upload(&pivots),
