@@ -10,11 +10,12 @@ void gpu_gemm(GpuQueue queue, const Gemm *op);
 void gpu_trsm(GpuQueue queue, const Trsm *op);
 void gpu_dcopy(GpuQueue queue, const VectorCopy *op);
 
-/* What a caller knows of a product's operand a, and emulation can use. */
+/* What a caller knows of a product's operand a, which emulation can use; or what it wants. */
 typedef enum {
   GEMM_PLAIN,
   GEMM_TRIANGULAR, /* so it would be declined */
-  GEMM_REPEATED    /* it will come again, unchanged until gpu_forget_operand; c is row-major */
+  GEMM_REPEATED,   /* it will come again, unchanged until gpu_forget_operand; c is row-major */
+  GEMM_EDGES_ONLY  /* on the device: only the edges are made (edges.h), which loads their kernels */
 } GemmHint;
 void gpu_hinted_gemm(GpuQueue queue, const Gemm *op, GemmHint hint);
 void gpu_forget_operand(GpuQueue queue);

@@ -111,7 +111,7 @@ static bool wants(const Call *call) {
 static bool run(const Call *call) {
   GemmBlock block = aligned_block(&call->gemm);
   Gemm inner = gemm_block(&call->gemm, block);
-  own_gemm(call->queue, &inner);
+  if (call->hint != GEMM_EDGES_ONLY) own_gemm(call->queue, &inner);
   gemm_edges(call->queue, &call->gemm, block);
   count_work(&backend.own_gemm_count,
              2.0 * (double)block.rows * (double)block.cols * (double)inner.a.cols);

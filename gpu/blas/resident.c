@@ -6,7 +6,7 @@
 
 /* An odd dimension sends a whole product to a kernel that is 14% slower, so the last row or column
  * of a large one is an edge too. */
-void resident_gemm(GpuQueue queue, const Gemm *op) {
+static void multiply(GpuQueue queue, const Gemm *op, GemmHint hint) {
   GemmBlock block = {0, 0, op->c.rows, op->c.cols};
   if (repays_edges(op)) {
     block = aligned_block(op);
@@ -14,9 +14,11 @@ void resident_gemm(GpuQueue queue, const Gemm *op) {
     block.cols -= block.cols % 2;
   }
   Gemm inner = gemm_block(op, block);
-  if (!view_empty(inner.c)) device_gemm(queue, &inner);
+  if (!view_empty(inner.c) && hint != GEMM_EDGES_ONLY) device_gemm(queue, &inner);
   gemm_edges(queue, op, block);
 }
+
+void resident_gemm(GpuQueue queue, const Gemm *op) { multiply(queue, op, GEMM_PLAIN); }
 
 static void trsm_by_kernel(GpuQueue queue, const Trsm *op) { LAUNCH(queue, small_trsm, op); }
 static void trsv_by_kernel(GpuQueue queue, const Trsm *op) { LAUNCH(queue, small_trsv, op); }
@@ -45,7 +47,7 @@ static void scale(GpuQueue queue, View c, double beta) {
 static bool wants(const Call *call) { return call->operands == ON_DEVICE; }
 
 static bool run(const Call *call) {
-  if (call->kind == CALL_GEMM) resident_gemm(call->queue, &call->gemm);
+  if (call->kind == CALL_GEMM) multiply(call->queue, &call->gemm, call->hint);
   if (call->kind == CALL_SCALE) scale(call->queue, call->gemm.c, call->gemm.beta);
   if (call->kind == CALL_TRSM) resident_trsm(call->queue, &call->trsm);
   if (call->kind == CALL_COPY) device_dcopy(call->queue, &call->copy);

@@ -17,8 +17,8 @@ SolverStatus lu_open(Lu **lu, Grid *grid, const SolverOptions *options, const Vi
 void lu_close(Lu *lu);
 System *lu_system(Lu *lu);
 
-/* Optional: has CUDA load the kernels now that a large factorization needs. The matrix stays as it
- * is. */
+/* Optional: has CUDA load the kernels now that a large factorization needs. It overwrites the
+ * matrix, so it comes before that is filled. */
 void lu_preload_kernels(Lu *lu);
 
 /* Queues the factorization, so that later work on GPU_QUEUE_BULK follows it. Appended columns B

@@ -6,6 +6,15 @@
 #include "hpl/solver/comm/wait.h"
 #include "hpl/solver/lu/verify.h"
 
+static View diagonal_block(const Panel *panel) {
+  return view_rows(panel->columns, 0, panel->width);
+}
+
+static View block_copy(const Lu *lu, const Panel *panel) {
+  return view_of(panel->block, panel->width, panel->width,
+                 leading_dimension(&lu->system, panel->width), true);
+}
+
 void panel_assign(Lu *lu, Panel *panel, const StepShape *shape) {
   int64_t first = shape->first;
   int width = shape->width;
@@ -19,18 +28,10 @@ void panel_assign(Lu *lu, Panel *panel, const StepShape *shape) {
   int64_t rows = width + matrix->height - panel->below;
   panel->columns =
       view_of(panel->storage, rows, width, leading_dimension(&lu->system, rows), false);
+  panel->l1 = lu->system.options.l1 == TRANSPOSED ? block_copy(lu, panel) : diagonal_block(panel);
   panel->prepared = false;
   gpu_event_record(GPU_QUEUE_BULK, panel->updated);
   panel->reservation = take_shape(lu, *shape);
-}
-
-static View diagonal_block(const Panel *panel) {
-  return view_rows(panel->columns, 0, panel->width);
-}
-
-static View block_copy(const Lu *lu, const Panel *panel) {
-  return view_of(panel->block, panel->width, panel->width,
-                 leading_dimension(&lu->system, panel->width), true);
 }
 
 /* Every process row gets its own copy of the diagonal block and keeps it up to date. So the row
@@ -153,11 +154,8 @@ void panel_prepare(Lu *lu, Panel *panel) {
   if (lu->system.options.keep_factors)
     gpu_copy(GPU_QUEUE_ROWS, saved_pivots(lu, panel), pivots_of(panel));
   swap_plan(lu, panel);
-  panel->l1 = diagonal_block(panel);
-  if (lu->system.options.l1 == TRANSPOSED) {
-    panel->l1 = block_copy(lu, panel);
+  if (lu->system.options.l1 == TRANSPOSED)
     gpu_copy(GPU_QUEUE_ROWS, panel->l1, diagonal_block(panel));
-  }
   if (lu->inverts) invert_blocks(panel);
   gpu_event_record(GPU_QUEUE_ROWS, panel->ready);
   gpu_release_sms(GPU_QUEUE_ROWS, &panel->reservation);

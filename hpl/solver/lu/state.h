@@ -34,13 +34,13 @@ typedef struct {
   double *storage; /* the rest of the message */
   View columns;    /* column-major: the diagonal block, then this process row's rows below it */
   double *block;   /* a row-major copy of the diagonal block */
+  View l1;         /* the diagonal block in the storage order that HPL.dat asks for */
   Channel broadcast;
   int32_t *host_pivots;      /* where the host chooses them */
   SmReservation reservation; /* the SMs that the update leaves for it */
 
   /* Made when the panel is prepared. */
   bool prepared;
-  View l1;         /* the diagonal block in the storage order that HPL.dat asks for */
   View inverses;   /* of its diagonal blocks, where the solver `inverts` */
   int32_t *unsafe; /* a flag for each of those, with a `general` matrix; else NULL */
   RowLists lists, host_lists;
@@ -148,5 +148,7 @@ IdleWork update_idle_work(Lu *lu);
 void update_finish(Lu *lu);
 /* Swaps the rows of the columns left of a panel, whose swaps are planned, as getrf does. */
 void update_left(Lu *lu, Panel *panel);
+/* Makes the sections' calls of cuBLAS on zeros, except for their one large product each. */
+void update_preload(Lu *lu, Panel *panel);
 
 #endif

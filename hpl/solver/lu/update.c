@@ -185,6 +185,19 @@ void update_left(Lu *lu, Panel *panel) {
   section->panel = NULL;
 }
 
+void update_preload(Lu *lu, Panel *panel) {
+  const int64_t *cuts = lu->shape.cuts;
+  for (int i = 0; i < lu->section_count; i++) {
+    if (cuts[i] == cuts[i + 1]) continue;
+    Section section = lu->sections[i];
+    assign(&lu->system, &section, panel, cuts[i], cuts[i + 1] - cuts[i]);
+    set_zero(GPU_QUEUE_BULK, section.pivot_rows);
+    Gemm product = {-1, 1, view_below(panel->columns, panel->width), solve_for_u(lu, &section),
+                    view_below(section.columns, panel->below)};
+    gpu_hinted_gemm(GPU_QUEUE_BULK, &product, GEMM_EDGES_ONLY);
+  }
+}
+
 void update_send_deferred(Lu *lu) {
   if (lu->deferred) send_rows(lu, lu->deferred);
   lu->deferred = NULL;

@@ -17,9 +17,9 @@ static void close_solver(Benchmark *benchmark) { lu_close(benchmark->lu); }
 static void generate(Benchmark *benchmark) {
   System *system = benchmark->system;
   announce(system, "generation");
-  matrix_fill(&system->matrix, generate_columns);
   if (!benchmark->has_preloaded) lu_preload_kernels(benchmark->lu);
   benchmark->has_preloaded = true;
+  matrix_fill(&system->matrix, generate_columns);
   wait_for_queue(system, GPU_QUEUE_BULK, NULL);
   announce_step(system);
 }
