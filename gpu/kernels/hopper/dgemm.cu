@@ -51,6 +51,7 @@ static bool describe(Product *p, const Gemm &g) {
   constexpr int BAND_BYTES = 24 << 20, NARROWEST_BAND = 12, WIDEST_BAND = 32;
   p->c = view_doubles(g.c), p->ldc = g.c.ld, p->m = g.c.cols, p->n = g.c.rows;
   p->steps = ceil_div(g.a.cols, DEPTH), p->alpha = g.alpha, p->adds = g.beta != 0;
+  p->short_step = g.a.cols % DEPTH <= DEPTH - 4 ? g.a.cols % DEPTH : 0;
   p->down = ceil_div(p->m, 2 * TILE), p->across = ceil_div(p->n, TILE);
   p->band = min(WIDEST_BAND, max(NARROWEST_BAND, BAND_BYTES / (BOXES * BOX_BYTES) / p->steps));
   p->rows_at_once = 2 * TILE / p->steps; // so a tile is stored within half of the next one's steps

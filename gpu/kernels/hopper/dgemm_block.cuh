@@ -145,6 +145,28 @@ template <bool ALONG_K> DEVICE_INLINE constexpr uint32_t place_of_sums(uint32_t 
          (row / (2 * STEP) * STEP + row % STEP) * ROW_BYTES;
 }
 
+// A whole step for the last few of k would multiply mostly zeros, which costs NB=193 a fourteenth of
+// its time. `a_boxes` and `b_boxes` are this warp's.
+template <bool A_ALONG_K, bool B_ALONG_K>
+DEVICE_INLINE void multiply_short_step(double (&c)[4][4][4], uint32_t a_boxes, uint32_t b_boxes,
+                                       int depth) {
+  const int lane = threadIdx.x % WARP, g = lane / 4, t = lane % 4;
+#pragma unroll 1
+  for (int k = 0; k < depth; k += 4) {
+    double a[4][2], b[4];
+#pragma unroll
+    for (int j = 0; j < 4; j++)
+      b[j] = shared_double(b_boxes + j / 2 * BOX_BYTES +
+                           place_in_box<B_ALONG_K>(j % 2 * 8 + g, k + t));
+#pragma unroll
+    for (int e = 0; e < 8; e++)
+      a[e / 2][e % 2] = shared_double(a_boxes + e / 2 * BOX_BYTES +
+                                      place_in_box<A_ALONG_K>(row_of<A_ALONG_K>(g, e % 2), k + t));
+#pragma unroll
+    for (int e = 0; e < 16; e++) mma_f64(c[e / 4][e % 4], a[e / 4], b[e % 4]);
+  }
+}
+
 template <bool A_ALONG_K, bool B_ALONG_K>
 DEVICE_INLINE void multiply(const Product &p, Pipeline pipe) {
   const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, g = lane / 4, t = lane % 4;
@@ -173,6 +195,15 @@ DEVICE_INLINE void multiply(const Product &p, Pipeline pipe) {
           (pipe.data() + b_at ^ place_in_box<B_ALONG_K>(j % 2 * 8, k_of_register(q))) +
           j / 2 * BOX_BYTES);
   };
+  // A stage may be freed only when its last loads have been used. ptxas would move the arrival above
+  // their mma, but for the wait between them.
+  auto next_stage = [&] {
+    uint32_t used = pipe.empty();
+    pipe.advance();
+    mbarrier_sleep(pipe.full(), pipe.parity);
+    if (lane < 2) mbarrier_arrive_remote(lane, used);
+    load_a(0);
+  };
 
   TileQueue queue = {pipe.memory, 0};
   if (queue.next() == NO_PAIR) return;
@@ -183,7 +214,7 @@ DEVICE_INLINE void multiply(const Product &p, Pipeline pipe) {
   do {
     double c[4][4][4] = {};
 #pragma unroll 1
-    for (int step = 0; step < p.steps; step++) {
+    for (int step = p.short_step > 0; step < p.steps; step++) {
       // Each load is issued well after its registers were last read, and well before they are next.
 #pragma unroll
       for (int i = 0; i < 3; i++) {
@@ -194,14 +225,8 @@ DEVICE_INLINE void multiply(const Product &p, Pipeline pipe) {
         for (int j = 1; j < 4; j++) mma_f64(c[i][j], a[i % 2], b[j]);
         scheduling_fence();
       }
-      // A stage may be freed only when its last loads have been used, as they are here. ptxas would
-      // move the arrival above that, but for the wait between them.
       mma_f64(c[3][0], a[1], b[0]);
-      uint32_t used = pipe.empty();
-      pipe.advance();
-      mbarrier_sleep(pipe.full(), pipe.parity);
-      if (lane < 2) mbarrier_arrive_remote(lane, used);
-      load_a(0);
+      next_stage();
 #pragma unroll
       for (int j = 1; j < 4; j++) {
         mma_f64(c[3][j], a[1], b[j]);
@@ -209,6 +234,14 @@ DEVICE_INLINE void multiply(const Product &p, Pipeline pipe) {
         load_b(j - 1);
       }
       load_b(3);
+    }
+    if (p.short_step) {
+      multiply_short_step<A_ALONG_K, B_ALONG_K>(c, pipe.data() + a_box * BOX_BYTES,
+                                                pipe.data() + (BOXES + b_box) * BOX_BYTES,
+                                                p.short_step);
+      next_stage();
+#pragma unroll
+      for (int j = 0; j < 4; j++) load_b(j);
     }
 
     mbarrier_sleep(pipe.memory + SUMS_EMPTY, queue.count % 2);

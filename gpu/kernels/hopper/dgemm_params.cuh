@@ -29,6 +29,7 @@ struct Product {
   double *c;
   int64_t ldc;
   int m, n, steps;
+  int short_step; // the k of the last step, if that is multiplied four at a time; or 0
   double alpha;
   bool adds;
 

@@ -186,6 +186,14 @@ DEVICE_INLINE void mma_f64(double (&c)[4], const double (&a)[8], const double (&
                  "d"(a[7]), "d"(b[0]), "d"(b[1]), "d"(b[2]), "d"(b[3]));
 }
 
+// The same with k = 4.
+DEVICE_INLINE void mma_f64(double (&c)[4], const double (&a)[2], double b) {
+  asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, "
+               "{%6}, {%0, %1, %2, %3};"
+               : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+               : "d"(a[0]), "d"(a[1]), "d"(b));
+}
+
 // Of rows of 128 bytes in the 128-byte swizzle, whose groups of eight are 1024 bytes apart.
 DEVICE_INLINE uint64_t matrix_descriptor(uint32_t address) {
   return (address & 0x3ffff) >> 4 | 1ull << 16 | 64ull << 32 | 1ull << 62;
