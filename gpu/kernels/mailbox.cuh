@@ -86,6 +86,14 @@ DEVICE_INLINE Offer best_of_island(const Election &vote, uint32_t serial, Waiter
   return read_offer(&boxes[winner], lane, serial, waiter, vote.names[winner]);
 }
 
+// A poll of host memory takes a whole round trip over the bus. One that leaves right behind the
+// offer is sure to come too early, and the next then comes late. This is about what a host needs to
+// answer.
+DEVICE_INLINE void await_relays_turn() {
+  constexpr uint32_t CYCLES = 1500;
+  for (const uint32_t start = clock(); (uint32_t)clock() - start < CYCLES;) continue;
+}
+
 // One warp of every block calls this, and learns the column's pivot row. One block `speaks` for the
 // rank; the others' offer is not read.
 DEVICE_INLINE Offer elect_among_ranks(const Election &vote, bool speaks, Offer offer,
@@ -102,6 +110,7 @@ DEVICE_INLINE Offer elect_among_ranks(const Election &vote, bool speaks, Offer o
                       vote.me > 0 ? vote.names[0] : NOBODY);
   if (vote.members > 1) offer = best_of_island(vote, serial, waiter);
   post_offer(&vote.relay->offers[set][0], offer, serial);
+  await_relays_turn();
   offer = read_offer(&vote.relay->offers[set][FROM_RELAY], lane, serial, waiter, NOBODY);
   for (int m = 0; m < vote.members; m++)
     post_offer(&vote.boxes[m]->offers[set][FROM_RELAY], offer, serial);
