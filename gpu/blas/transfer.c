@@ -90,6 +90,10 @@ bool gpu_upload_is_ready(void) { return staging_is_ready(&backend.transfers->rin
 
 int64_t gpu_upload_lines(GpuQueue queue, View device, View host, int64_t first) {
   View lines = view_as_rows(host);
+  if (on_device(host.data)) {
+    gpu_copy(queue, device, host);
+    return lines.rows;
+  }
   int64_t count =
       min64(lines.rows - first, max64(1, backend.transfers->ring.capacity / lines.cols));
   cross(queue, view_rows(host.row_major ? device : view_transposed(device), first, count),

@@ -17,7 +17,7 @@ void gpu_transfer(GpuQueue queue, View to, View from);
 
 /* An upload in pieces, for a host that has other work. This queues the next few of the host view's
  * lines, from `first` on, and returns the one after them. It waits for a staging buffer unless the
- * upload is ready. */
+ * upload is ready. A "host" view that lies on the device is one piece. */
 int64_t gpu_upload_lines(GpuQueue queue, View device, View host, int64_t first);
 bool gpu_upload_is_ready(void);
 

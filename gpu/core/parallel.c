@@ -22,7 +22,7 @@ typedef struct {
   sem_t begun, ended; /* each is posted once for every worker that a loop asks for */
   pthread_t workers[MAX_THREADS];
   int started;
-  bool kept;
+  int keepers;
 } Pool;
 
 static _Thread_local Pool my_pool;
@@ -61,8 +61,8 @@ static void join_workers(Pool *pool) {
 }
 
 void parallel_keep_threads(bool keep) {
-  my_pool.kept = keep;
-  if (!keep) join_workers(&my_pool);
+  my_pool.keepers += keep ? 1 : -1;
+  if (my_pool.keepers == 0) join_workers(&my_pool);
 }
 
 void parallel_for(int64_t count, double bytes, RangeBody *body, const void *context) {
@@ -92,5 +92,5 @@ void parallel_for(int64_t count, double bytes, RangeBody *body, const void *cont
   }
   take_chunks(pool);
   for (; asked > 0; asked--) await(&pool->ended);
-  if (!pool->kept) join_workers(pool);
+  if (pool->keepers == 0) join_workers(pool);
 }

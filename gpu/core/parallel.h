@@ -9,7 +9,8 @@
 typedef void RangeBody(const void *context, int64_t first, int64_t end);
 void parallel_for(int64_t count, double bytes, RangeBody *body, const void *context);
 
-/* While this is on, the calling thread's workers are kept from one loop to the next. */
+/* While this is on, the calling thread's workers are kept from one loop to the next. Calls
+ * come in pairs, which may nest. */
 void parallel_keep_threads(bool keep);
 
 #endif

@@ -276,7 +276,8 @@ def lapack() -> None:
     ]
     title = "LU of a column-major matrix, in TFLOP/s. From pageable host memory, the copies count."
     table(title, ["matrix on", "order", "hplgpu_dgetrf", "cuSOLVER", "times cuSOLVER"], rows)
-    n = orders_up_to([65536])[0]
+    host_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    n = min(98304, largest_order(), int((0.6 * host_bytes / 8) ** 0.5))
     split = peers("split", n)["split"]
     title = "A host matrix of 1.5 times the device memory allowed."
     table(

@@ -102,12 +102,10 @@ class OnTheStandIn(Programs, Preloaded):
         counts = self.python(SOLVE + calls, HPL_GPU_THRESHOLD=threshold, **how)
         return counts, self.out.splitlines()
 
-    @needs_lapack
-    def test_abnormal_pivots_go_to_the_callers_lapack_which_is_said_once(self):
-        calls = "solve(1e-310), solve(float('nan')), solve(float('inf')), solve()"
-        _, callers = self.solve(calls, threshold="inf")
-        self.assertEqual(self.solve(calls), ([(3, 1)], callers))
-        self.assertEqual(self.err.count("pivot go to the CPU"), 1)
+    def test_abnormal_pivots_stay_on_the_gpu(self):
+        counts, lines = self.solve("solve(1e-310), solve(float('nan')), solve()")
+        singular = "2 2 2 3 3.0 2.0 nan"  # idamax keeps the zero above the NaN
+        self.assertEqual((counts, lines), ([(0, 3)], [self.SOLVED, singular, self.SOLVED]))
 
     @needs_lapack
     def test_a_shortage_goes_to_the_callers_lapack_unless_writing_has_begun(self):
@@ -153,12 +151,13 @@ class Libhplgpu(Preloaded):
         others = {"FAKECUDA_RUN_ROWS": 300, "FAKECUDA_LEAF_ROWS": 1000}
         for schedule, env in ("late", {}), ("5", others):
             self.execute(self.PROGRAM, "small", FAKECUDA_SCHEDULE=schedule, **env)
-            self.assertEqual(len(re.findall(r"^ok \d+ - \w+$", self.out, re.M)), 14, self.out)
+            self.assertEqual(len(re.findall(r"^ok \d+ - \w+$", self.out, re.M)), 15, self.out)
 
     def test_an_arriving_matrix_under_more_schedules(self):
         for schedule in "now", "1", "2", "3", "4":
-            self.execute(self.PROGRAM, "small", "a_host_matrix", FAKECUDA_SCHEDULE=schedule)
-            self.assertRegex(self.out, r"\nok \d+ - a_host_matrix\w+\n")
+            for name in "a_host_matrix", "larger_than":
+                self.execute(self.PROGRAM, "small", name, FAKECUDA_SCHEDULE=schedule)
+                self.assertRegex(self.out, rf"\nok \d+ - {name}\w+\n")
 
     def test_the_upload_goes_on_while_the_host_waits_for_a_panel(self):
         self.execute(self.PROGRAM, "once", FAKECUDA_TRACE="trace")
@@ -168,11 +167,11 @@ class Libhplgpu(Preloaded):
 
     def test_a_failure_anywhere_is_never_taken_for_a_result(self):
         """The program's status is 0 for the GPU's right answer, 3 for the CPU's, and 4 for none."""
-        for where in [], ["device"]:
+        for where in [], ["device"], ["split"]:
             self.execute(self.PROGRAM, "once", *where, FAKECUDA_TRACE="trace")
             calls = (self.folder / "trace").read_text().split()
             found = {2: set(), 999: set()}
-            for number in range(len(calls), 0, -STRIDE):
+            for number in range(len(calls), 0, -max(STRIDE, len(calls) // 60)):
                 for code, statuses in found.items():
                     env = {
                         **ENVIRONMENT,

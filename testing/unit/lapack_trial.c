@@ -218,8 +218,7 @@ void trial(int m, int n, int nrhs, Kind kind) {
   Operand pivots = operand_of(m, 1, false, maybe_on_device());
   Operand b = right_hand_sides(a.view, a.view.row_major, (int)max64(nrhs, 1), kind);
   Operand x = clone_of(b);
-  enum hplgpu_route expected = kind >= SUBNORMAL ? HPLGPU_ROUTE_CPU : route;
-  uint64_t before[] = {calls_on(expected), all_calls()};
+  uint64_t before[] = {calls_on(route), all_calls()};
   int order = order_of(a.view);
   int lda = (int)a.view.ld;
   int info = nrhs ? hplgpu_dgesv(order, n, nrhs, placed(&factors), lda, (int *)placed(&pivots),
@@ -241,7 +240,7 @@ void trial(int m, int n, int nrhs, Kind kind) {
     solve_with(a, &factors, &pivots, false, 1, kind);
     solve_with(a, &factors, &pivots, kind != WILD_COLUMNS && kind != SUBNORMAL, nrhs, kind);
   }
-  CHECK(calls_on(expected) - before[0] == 1 + 2U * solved &&
+  CHECK(calls_on(route) - before[0] == 1 + 2U * solved &&
         all_calls() - before[1] == 1 + 2U * solved);
   const Operand all[] = {a, factors, pivots, b, x};
   for (size_t i = 0; i < sizeof all / sizeof *all; i++) array_free(all[i].array);

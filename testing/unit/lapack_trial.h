@@ -14,7 +14,7 @@ typedef enum {
   PARTLY_BAD_L, /* only in the second quarter of its columns */
   HIDDEN_BAD_L, /* by rows that shrink, which make L look like the identity */
   ZERO_COLUMN,
-  SUBNORMAL, /* this and the next two are in one column, and end on the CPU */
+  SUBNORMAL, /* this and the next two are in one column */
   WITH_NAN,
   WITH_INFINITY,
   KINDS
@@ -26,7 +26,7 @@ typedef struct {
   bool on_device;
 } Operand;
 
-/* Where the calls of a test are expected, unless their values send them to the CPU. */
+/* Where the calls of a test are expected. */
 extern enum hplgpu_route route;
 
 Operand operand_of(int64_t rows, int64_t cols, bool row_major, bool on_device);

@@ -35,7 +35,39 @@ static void larger_than_the_memory_allowed(void) {
   trial(150, 1500, 0, RANDOM);
   trial(700, 330, 0, RANDOM);
   take(HPLGPU_ROUTE_DEVICE, 1 << 20);
-  trial(390, 390, 90, RANDOM);
+  trials(1, 370, 420);
+  for (int i = 0; i < 2; i++) trial(150 + 550 * i, 1500 - 1170 * i, 0, RANDOM);
+}
+
+/* Row 20 of U has only that entry. The rows below it are solved first, and must not be spoiled. */
+static void a_solve_divides_by_any_diagonal(void) {
+  enum { N = 70, ROW = 20 };
+  static const double entries[] = {0x1p-1070, INFINITY, 0, NAN};
+  for (int i = 0; i < 16; i++) {
+    take(HPLGPU_ROUTE_OFFLOAD, i / 8 ? 48 << 10 : SIZE_MAX);
+    Operand u = operand_of(N, N, i / 4 % 2, false);
+    double entry = entries[i % 4];
+    double b[N] = {0};
+    int ipiv[N];
+    check_case("%d", i);
+    for (int row = 0; row < N; row++) {
+      ipiv[row] = row + 1;
+      for (int j = 0; j < N; j++) {
+        double *at = view_at(u.view, row, j);
+        *at = j == row ? 4 : j < row || row == ROW ? 0 : *at / N;
+        b[row] += *at;
+      }
+    }
+    *view_at(u.view, ROW, ROW) = entry;
+    b[ROW] = i % 4 ? 1 : entry;
+    uint64_t before = calls_on(route);
+    CHECK(hplgpu_dgetrs(order_of(u.view), HplNoTrans, N, 1, u.array.host, (int)u.view.ld, ipiv, b,
+                        u.view.row_major ? 1 : N) == 0);
+    CHECK(calls_on(route) == before + 1);
+    CHECK(isnan(entry) ? isnan(b[ROW]) : b[ROW] == (i % 4 ? 1 / entry : 1));
+    for (int row = i % 4 ? ROW + 1 : 0; row < N; row++) CHECK(fabs(b[row] - 1) < 1e-13);
+    array_free(u.array);
+  }
 }
 
 /* These would take the stand-in too long. */
@@ -46,6 +78,8 @@ static void large_and_hard(void) {
   trial(200000, 70, 0, RANDOM);
   take(HPLGPU_ROUTE_OFFLOAD, 50 << 20);
   trial(3000, 3000, 2100, WILD_ROWS);
+  take(HPLGPU_ROUTE_OFFLOAD, 400 << 20); /* with products for our own DGEMM beside the copies */
+  trial(60000, 1300, 0, RANDOM);
 }
 
 static void too_little_memory_goes_to_the_cpu(void) {
@@ -300,22 +334,26 @@ static void threads_may_call_at_once(void) {
 }
 
 /* For test_lapack.py, which has the stand-in fail: the result is right, or said to be none. */
-static int solve_once(bool on_device) {
-  take(HPLGPU_ROUTE_OFFLOAD, on_device ? SIZE_MAX : 64 << 10);
+static int solve_once(const char *where) {
+  enum { MOST = 130 };
+  bool on_device = strcmp(where, "device") == 0;
+  bool split = strcmp(where, "split") == 0;
+  int n = split ? MOST : 20;
+  take(HPLGPU_ROUTE_OFFLOAD, on_device ? SIZE_MAX : split ? 200 << 10 : 64 << 10);
   hplgpu_set_error_handler(note_error, NULL);
-  if (!on_device) use_blocks_of(4); /* so that it arrives in slabs */
+  if (!on_device) use_blocks_of(split ? 16 : 4); /* so that it arrives in slabs */
   if (errors) return 2;
-  Operand a = operand_of(20, 20, false, on_device);
+  Operand a = operand_of(n, n, false, on_device);
   Operand b = right_hand_sides(a.view, false, 1, RANDOM);
   b.on_device = false;
   if (on_device && !hplgpu_why_no_gpu() && !errors)
     a.array.device = gpu_alloc(GPU_DEVICE, (size_t)a.array.count * sizeof(double));
   double *data = errors ? NULL : placed(&a);
   if (errors) return 2;
-  int info = hplgpu_dgesv(HplColumnMajor, 20, 1, data, (int)a.view.ld, (int[20]){0}, b.array.host,
+  int info = hplgpu_dgesv(HplColumnMajor, n, 1, data, (int)a.view.ld, (int[MOST]){0}, b.array.host,
                           (int)b.view.ld);
   if (info == HPLGPU_INFO_FAILED && errors == 1) return 4;
-  for (int i = 0; i < 20; i++)
+  for (int i = 0; i < n; i++)
     if (info || errors || !(fabs(b.array.host[i] - (i == 0)) < 1e-10)) return 1;
   return calls_on(HPLGPU_ROUTE_CPU) ? 3 : 0;
 }
@@ -328,6 +366,7 @@ int main(int argc, char **argv) {
                                GPU_TEST(from_host_memory),
                                GPU_TEST(on_the_device),
                                GPU_TEST(larger_than_the_memory_allowed),
+                               GPU_TEST(a_solve_divides_by_any_diagonal),
                                GPU_TEST(too_little_memory_goes_to_the_cpu),
                                GPU_TEST(kept_memory_stays_within_the_limit),
                                GPU_TEST(inverses_are_used_only_where_safe),
@@ -337,7 +376,7 @@ int main(int argc, char **argv) {
                                GPU_TEST(a_solve_never_emulates),
                                GPU_TEST(large_and_hard)};
   const char *how = argc > 1 ? argv[1] : "";
-  if (strcmp(how, "once") == 0) _exit(solve_once(argc > 2));
+  if (strcmp(how, "once") == 0) _exit(solve_once(argc > 2 ? argv[2] : ""));
   if (argc > 2) run_only(argv[2]);
   return run_tests(tests, sizeof tests / sizeof *tests - (strcmp(how, "small") == 0));
 }

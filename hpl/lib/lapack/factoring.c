@@ -3,11 +3,9 @@
 #include "gpu/blas/session.h"
 #include "gpu/core/limits.h"
 
-#include <string.h>
-
 enum {
   NARROWEST_BLOCK = 16,
-  MIN_SLAB_BLOCKS = 4,      /* below that, narrower panels leave more memory for the slab */
+  MIN_RESIDENT_BLOCKS = 4,  /* below that, narrower panels leave more memory for the slabs */
   UNCHECKED_BYTES = 1 << 28 /* less is not worth reading the system's limits for */
 };
 
@@ -62,22 +60,23 @@ double factoring_max_bytes(View a) {
   return lu_needs(&options, &(Comm){0}).device;
 }
 
-/* The most block columns of a slab that fit, or 0. */
-static int64_t widest_slab(SolverOptions options, Comm *comm, double device_bytes) {
+/* The block columns of two slabs, the fewest and most equal ones that fit; or 0. */
+static int64_t resident_blocks(SolverOptions options, Comm *comm, double device_bytes) {
+  int64_t blocks = ceil_div(options.n, options.nb);
   int64_t fits = 0;
-  for (int64_t too_many = ceil_div(options.n, options.nb); too_many - fits > 1;) {
+  for (int64_t too_many = blocks; too_many - fits > 1;) {
     options.slab_blocks = (fits + too_many) / 2;
     *(lu_needs(&options, comm).device <= device_bytes ? &fits : &too_many) = options.slab_blocks;
   }
-  return fits;
+  return fits < 2 ? 0 : 2 * ceil_div(blocks, ceil_div(blocks, fits / 2));
 }
 
 /* Every slab has the panels to its left fetched again. */
 static bool repays_its_traffic(const SolverOptions *options) {
-  double slab = (double)options->slab_blocks * options->nb;
+  double slab = (double)options->slab_blocks * options->nb / 2;
   double order = (double)min64(options->m, options->n);
   double entries = (double)options->m * (double)options->n;
-  return slab > 0 && gpu_is_worth(entries * order, sizeof(double) * entries * order / slab / 2);
+  return gpu_is_worth(entries * order, sizeof(double) * entries * order / slab / 2);
 }
 
 bool factoring_open_on_gpu(Factoring *f, View a, double device_bytes) {
@@ -89,42 +88,11 @@ bool factoring_open_on_gpu(Factoring *f, View a, double device_bytes) {
     options.placement = PLACE_DEVICE;
     if (lu_needs(&options, &f->comm).device <= device_bytes) return open_lu(f, &options, NULL);
     options.placement = PLACE_SPLIT;
-    options.slab_blocks = widest_slab(options, &f->comm, device_bytes);
-    if (options.slab_blocks >= MIN_SLAB_BLOCKS || options.nb <= NARROWEST_BLOCK) break;
-  }
-  return repays_its_traffic(&options) && open_lu(f, &options, NULL);
-}
-
-void factoring_close(Factoring *f) {
-  upload_close(&f->upload);
-  lu_close(f->lu);
-}
-
-void factoring_load(Factoring *f, View a, MatrixCopy *copy) {
-  System *system = lu_system(f->lu);
-  Matrix *matrix = &system->matrix;
-  if (matrix->resident.data == a.data) return;
-  int64_t resident = min64(a.cols, matrix->slab_width);
-  int64_t stored = a.cols - resident;
-  /* The columns that pad it become zero. */
-  gpu_scale(GPU_QUEUE_BULK, view_cols(matrix->resident, resident, slab_end(matrix) - resident), 0);
-  if (system->options.placement == PLACE_DEVICE && !on_device(a.data)) {
-    upload_begin(&f->upload, matrix, a);
-    return;
-  }
-  copy(GPU_QUEUE_BULK, view_cols(matrix->resident, 0, resident), view_cols(a, 0, resident));
-  if (stored == 0) return;
-  for (int64_t i = 0; i < a.rows; i++)
-    memset(view_at(matrix->stored, i, stored), 0,
-           (size_t)(matrix->stored.cols - stored) * sizeof(double));
-  copy(GPU_QUEUE_BULK, view_cols(matrix->stored, 0, stored), view_cols(a, resident, stored));
-}
-
-void factoring_store(const Factoring *f, View a, MatrixCopy *copy) {
-  const Matrix *matrix = &lu_system(f->lu)->matrix;
-  for (int64_t first = 0; matrix->resident.data != a.data && first < a.cols;) {
-    View run = matrix_run(matrix, first, a.cols);
-    copy(GPU_QUEUE_BULK, view_cols(a, first, run.cols), run);
-    first += run.cols;
+    options.slab_blocks = resident_blocks(options, &f->comm, device_bytes);
+    if (options.slab_blocks >= MIN_RESIDENT_BLOCKS)
+      return repays_its_traffic(&options) && open_lu(f, &options, NULL);
+    if (options.nb <= NARROWEST_BLOCK) return false;
   }
 }
+
+void factoring_close(Factoring *f) { lu_close(f->lu); }

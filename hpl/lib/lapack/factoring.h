@@ -2,7 +2,6 @@
 #ifndef HPL_LIB_LAPACK_FACTORING_H
 #define HPL_LIB_LAPACK_FACTORING_H
 
-#include "hpl/lib/lapack/upload.h"
 #include "hpl/solver/lu/lu.h"
 
 /* It points into itself, and so may not be moved. */
@@ -10,7 +9,6 @@ typedef struct {
   Comm comm;
   Grid grid;
   Lu *lu;
-  Upload upload;
 } Factoring;
 
 /* The most device memory that factoring_open_on_gpu takes, however much it is allowed. */
@@ -19,9 +17,10 @@ double factoring_max_bytes(View a);
 /* These are false for lack of memory. Either way it must be closed, which may also be done if it is
  * zero. */
 
-/* A row-major matrix is factored where it lies, and any other in a copy. */
+/* A row-major matrix is factored where it lies, and any other in a copy, which is left to fill. */
 bool factoring_open_on_host(Factoring *f, View a);
-/* In a copy that takes at most so much device memory, and is split if it must be. */
+/* In a copy that takes at most so much device memory, and is split if it must be. slabs.h
+ * fills it. */
 bool factoring_open_on_gpu(Factoring *f, View a, double device_bytes);
 
 void factoring_close(Factoring *f);
@@ -29,11 +28,5 @@ void factoring_close(Factoring *f);
 static inline bool factoring_is_split(const Factoring *f) {
   return lu_system(f->lu)->options.placement == PLACE_SPLIT;
 }
-
-/* Fills the copy, and writes it back. `copy` is complete on return. But a matrix that goes from the
- * host to the device, and fits, is read until lu_factor returns. */
-typedef void MatrixCopy(GpuQueue queue, View to, View from);
-void factoring_load(Factoring *f, View a, MatrixCopy *copy);
-void factoring_store(const Factoring *f, View a, MatrixCopy *copy);
 
 #endif

@@ -1,5 +1,5 @@
 /* getrf, getrs and gesv on the GPU. The work is done in copies, and the caller's matrices are
- * written only once all memory has been had and the factors are known to be LAPACK's. */
+ * written only once all memory has been had: at the end, or slab by slab if A is split. */
 #ifndef HPL_LIB_LAPACK_ON_GPU_H
 #define HPL_LIB_LAPACK_ON_GPU_H
 
@@ -8,7 +8,6 @@
 typedef enum {
   ATTEMPT_WROTE,     /* the result; but only some of it if the GPU has failed */
   ATTEMPT_UNTOUCHED, /* memory is short, or the GPU has failed */
-  ATTEMPT_DECLINED,  /* untouched too: U has a pivot that the kernels treat otherwise than LAPACK */
 } Attempt;
 
 /* For a call that is legal and not empty, within a session on the GPU. */

@@ -9,9 +9,10 @@ static bool factor(LapackCall *call) {
   Factoring f;
   bool opened = factoring_open_on_host(&f, call->a);
   if (opened) {
-    factoring_load(&f, call->a, gpu_copy);
+    View copy = lu_system(f.lu)->matrix.resident;
+    if (copy.data != call->a.data) gpu_copy(GPU_QUEUE_BULK, copy, call->a);
     lu_factor(f.lu); /* which cannot fail on the host */
-    factoring_store(&f, call->a, gpu_copy);
+    if (copy.data != call->a.data) gpu_copy(GPU_QUEUE_BULK, call->a, copy);
     set_pivots(call, lu_pivots(f.lu));
     call->info = lu_first_zero_pivot(f.lu) + 1;
   }

@@ -52,16 +52,37 @@ void substitution_close(Substitution *s) {
   workspace_free(&s->memory);
 }
 
-const double *substitution_diagonal(const Substitution *s, View factors) {
-  copy_diagonal(GPU_QUEUE_BULK, s->diagonal, factors);
-  gpu_drain();
-  return s->diagonal;
-}
-
 /* A matrix of that shape and storage order in a buffer. */
 static View placed_in(double *buffer, View like) {
   return view_of(buffer, like.rows, like.cols, round_up(view_as_rows(like).cols, 2),
                  like.row_major);
+}
+
+/* cuBLAS may multiply by reciprocals, or by the inverses of blocks. So a triangle with an entry on
+ * its diagonal that is not normal is halved, until that is alone. */
+static void solve_on_device(const Trsm *op, const double *diagonal) {
+  const double lift = 0x1p600; /* makes a subnormal entry's reciprocal finite */
+  int64_t n = op->t.rows;
+  int64_t normal = op->unit ? n : 0;
+  while (normal < n && isnormal(diagonal[normal])) normal++;
+  if (normal == n || (n == 1 && fpclassify(*diagonal) != FP_SUBNORMAL)) {
+    gpu_trsm(GPU_QUEUE_BULK, op);
+  } else if (n == 1) {
+    gpu_scale(GPU_QUEUE_BULK, op->b, lift);
+    gpu_scale(GPU_QUEUE_BULK, op->b, 1 / (lift * *diagonal));
+  } else {
+    int64_t sizes[] = {n / 2, n - n / 2};
+    int64_t starts[] = {op->lower ? 0 : sizes[1], op->lower ? sizes[0] : 0};
+    for (int i = 0; i < 2; i++) {
+      View rows = view_rows(op->t, starts[i], sizes[i]);
+      View x = view_rows(op->b, starts[i], sizes[i]);
+      if (i == 1)
+        subtract_product(GPU_QUEUE_BULK, x, view_cols(rows, starts[0], sizes[0]),
+                         view_rows(op->b, starts[0], sizes[0]));
+      solve_on_device(&(Trsm){1, view_cols(rows, starts[i], sizes[i]), x, op->lower, false},
+                      diagonal + starts[i]);
+    }
+  }
 }
 
 static void solve_in_blocks(const Substitution *s, const Trsm *op) {
@@ -77,8 +98,8 @@ static void solve_in_blocks(const Substitution *s, const Trsm *op) {
     gpu_event_await(GPU_QUEUE_UPLOAD, s->used[k % 2]);
     gpu_transfer(GPU_QUEUE_UPLOAD, block, host);
     View x = view_rows(op->b, first, width);
-    gpu_trsm(GPU_QUEUE_BULK,
-             &(Trsm){1, view_rows(block, first - top, width), x, op->lower, op->unit});
+    solve_on_device(&(Trsm){1, view_rows(block, first - top, width), x, op->lower, op->unit},
+                    s->diagonal + first);
     int64_t other = op->lower ? first + width : 0;
     subtract_product(GPU_QUEUE_BULK, view_rows(op->b, other, others),
                      view_rows(block, other - top, others), x);
@@ -90,7 +111,7 @@ static void solve_triangle(const Substitution *s, const Trsm *op) {
   if (s->block > 0)
     solve_in_blocks(s, op);
   else
-    gpu_trsm(GPU_QUEUE_BULK, op);
+    solve_on_device(op, s->diagonal);
 }
 
 static void list_rows(const Substitution *s, const LapackCall *call) {
@@ -131,6 +152,8 @@ static void solve_strip(const Substitution *s, bool transposed, View factors, Vi
 void substitution_solve(Substitution *s, const LapackCall *call, View factors, bool *wrote) {
   View b = call->b;
   list_rows(s, call);
+  copy_diagonal(GPU_QUEUE_BULK, s->diagonal, factors);
+  gpu_drain();
   for (int64_t first = 0; first < b.cols && !gpu_failed(); first += s->strip)
     solve_strip(s, call->transposed, factors, view_cols(b, first, min64(s->strip, b.cols - first)),
                 wrote);

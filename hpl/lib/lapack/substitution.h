@@ -11,7 +11,7 @@ typedef struct {
   int64_t strip, block; /* in columns; no block if the factors lie on the device */
   double *unpermuted, *permuted;
   int32_t *rows, *host_rows; /* row i of P B is row rows[i] of B */
-  double *diagonal;          /* pinned */
+  double *diagonal;          /* U's, pinned */
   double *blocks[2];
   GpuEvent *used[2]; /* the work on that block is over */
 } Substitution;
@@ -22,9 +22,6 @@ double substitution_share(View b, double device_bytes);
 /* False for lack of memory. Either way it must be closed, which may also be done if it is zero. */
 bool substitution_open(Substitution *s, View b, bool factors_on_host, double device_bytes);
 void substitution_close(Substitution *s);
-
-/* The factors' diagonal, on the host. */
-const double *substitution_diagonal(const Substitution *s, View factors);
 
 /* Overwrites the call's B, given its pivots and these factors. Sets `wrote` before it does. */
 void substitution_solve(Substitution *s, const LapackCall *call, View factors, bool *wrote);

@@ -140,7 +140,6 @@ static Dispatch run(const Job *job, bool required) {
   if (!gpu_in_use()) return NOT_FOR_GPU;
   device_enter();
   Attempt attempt = job->blas ? run_blas(job->blas) : run_lapack(job->lapack);
-  if (attempt == ATTEMPT_DECLINED && !gpu_failed()) return NOT_FOR_GPU;
   if (attempt == ATTEMPT_WROTE && !gpu_failed()) {
     pause_length = 0;
     latest_gpu = backend.device;

@@ -59,34 +59,46 @@ static void factor_leaf_by_columns(const Factoring *f, int first, int end) {
   }
 }
 
-static bool is_general_on_host(const System *system) {
-  return system->options.general && !system->on_device && system->options.p == 1;
+/* Through a vector that the LU has no other use for. */
+static void swap_panel_rows(const Factoring *f, int64_t one, int64_t other) {
+  View rows = view_transposed(f->rows);
+  View held = view_vector(f->lu->system.x, rows.rows);
+  copy_column(GPU_QUEUE_PANEL, held, view_cols(rows, one, 1));
+  copy_column(GPU_QUEUE_PANEL, view_cols(rows, one, 1), view_cols(rows, other, 1));
+  copy_column(GPU_QUEUE_PANEL, view_cols(rows, other, 1), held);
 }
 
 /* Unlike in the leaves, a NaN below the diagonal is never chosen, and a pivot whose
- * reciprocal might overflow is divided by. */
-static void factor_general_column(const Factoring *f, int column) {
-  View a = f->rows;
-  double *x = view_at(a, 0, column);
-  int64_t best = column;
-  for (int64_t i = column + 1; i < a.rows; i++)
+ * reciprocal might overflow is divided by. The host works on a copy of the column. */
+static void factor_column_as_getf2(const Factoring *f, int column) {
+  System *system = &f->lu->system;
+  int64_t count = f->rows.rows - column;
+  double *home = view_at(f->rows, column, column);
+  double *x = system->pinned;
+  gpu_copy_bytes(GPU_QUEUE_PANEL, x, home, (size_t)count * sizeof *x);
+  wait_for_queue(system, GPU_QUEUE_PANEL, f->meanwhile);
+  int64_t best = 0;
+  for (int64_t i = 1; i < count; i++)
     if (fabs(x[i]) > fabs(x[best])) best = i;
-  f->panel->host_pivots[column] = (int32_t)best;
-  swap_rows_on_host(&(RowSwaps){a, f->panel->host_pivots, .first = column, .end = column + 1});
-  double pivot = x[column];
+  double pivot = x[best];
+  x[best] = x[0];
+  x[0] = pivot;
   if (fabs(pivot) >= DBL_MIN) {
     double reciprocal = 1 / pivot;
-    for (int64_t i = column + 1; i < a.rows; i++) x[i] *= reciprocal;
+    for (int64_t i = 1; i < count; i++) x[i] *= reciprocal;
   } else if (pivot != 0) {
-    for (int64_t i = column + 1; i < a.rows; i++) x[i] /= pivot;
+    for (int64_t i = 1; i < count; i++) x[i] /= pivot;
   }
+  f->panel->host_pivots[column] = (int32_t)(column + best);
+  if (best > 0) swap_panel_rows(f, column, column + best);
+  gpu_copy_bytes(GPU_QUEUE_PANEL, home, x, (size_t)count * sizeof *x);
 }
 
 /* A panel is many launches, so the host looks after its other work between leaves. */
 static void factor_leaf(const Factoring *f, int first, int end) {
   const System *system = &f->lu->system;
-  if (is_general_on_host(system)) {
-    factor_general_column(f, first);
+  if (f->lu->as_getf2) {
+    factor_column_as_getf2(f, first);
     return;
   }
   FactorLeaf leaf = {
@@ -151,8 +163,8 @@ static void factor_columns(const Factoring *f, Range all) {
 static void choose_leaf(Factoring *f) {
   const System *system = &f->lu->system;
   f->leaf = 1;
-  if (is_general_on_host(system)) f->pivoting = PIVOTS_BY_HOST;
-  if (!system->on_device) return;
+  if (f->lu->as_getf2) f->pivoting = PIVOTS_BY_HOST;
+  if (!system->on_device || f->lu->as_getf2) return;
   if (f->pivoting == PIVOTS_LOCAL && f->lu->shape.exclusive) {
     f->leaf = gpu_leaves_width(GPU_QUEUE_PANEL, f->rows.rows);
     f->in_runs = f->leaf > 0;

@@ -30,10 +30,11 @@ static void shape(Lu *lu, const SolverOptions *options, Comm *comm, Position pla
                  .rows_travel = !alone,
                  .depth = (int)min64(options->depth, ceil_div(system->matrix.order, system->nb)),
                  .nccl_sms = gpu_link_multiprocessors()};
-  /* An inverse's zeros carry an infinity or NaN to the rows above it. The caller finds that on the
+  /* An inverse's zeros carry an infinity or NaN to the rows above it. That shows on the
    * diagonal, but the last columns of a wide matrix have no entry there. */
   bool may_hide_nan = options->general && options->n > options->m;
   lu->inverts = system->on_device && options->u == TRANSPOSED && !may_hide_nan;
+  lu->as_getf2 = options->general && !system->on_device && options->p == 1;
   lu->section_count = section_count(&lu->schedule, &system->matrix);
 }
 
@@ -92,7 +93,7 @@ static void lay_out_matrix(System *system) {
   Workspace *memory = &system->memory;
   matrix->resident = workspace_matrix(memory, ARENA_WORK, matrix->height, matrix->slab_width,
                                       leading_dimension(system, matrix->slab_width));
-  if (matrix->slabs == 1) return;
+  if (matrix->slabs == 1 || system->options.keep_factors) return; /* the caller stores it */
   /* In whole blocks, so that a block column is either all stored or all resident. */
   int64_t stored = round_up(max64(0, matrix->width - matrix->slab_width), system->nb);
   int64_t bounce =
@@ -181,7 +182,8 @@ Needs lu_needs(const SolverOptions *options, Comm *comm) {
 static bool take_memory(Lu *lu) {
   lay_out(lu);
   if (!workspace_allocate(&lu->system.memory, lu->system.comm)) return false;
-  if (lu->system.matrix.slabs > 1 && !gpu_pin(lu->system.memory.bases[ARENA_STORE]))
+  void *store = lu->system.memory.bases[ARENA_STORE];
+  if (store && !gpu_pin(store))
     lu->system.slowdown =
         "the system would not pin the host's share of the matrix, so copies will be slower";
   lu->panels = calloc((size_t)lu->schedule.depth + 1, sizeof *lu->panels);
@@ -229,7 +231,7 @@ static void meet_other_ranks(Lu *lu) {
 
 static bool accepts(const SolverOptions *o, const Grid *grid, const View *local) {
   if (!system_accepts(o, grid) || o->nbmin < 1 || o->ndiv < 2) return false;
-  if (o->placement == PLACE_SPLIT) return !local && (!o->keep_factors || o->p == 1);
+  if (o->placement == PLACE_SPLIT) return !local && (!o->keep_factors || o->p * o->q == 1);
   return !local || (local->row_major && local->type == TYPE_F64 && local->ld >= local->cols &&
                     local->rows == axis_count((Axis){o->nb, o->p, grid->column->me}, o->m) &&
                     local->cols == axis_count((Axis){o->nb, o->q, grid->row->me}, o->n));

@@ -12,7 +12,8 @@ Needs lu_needs(const SolverOptions *options, Comm *comm);
 
 /* Allocates all that the factorization uses. `local` is this rank's local matrix: row-major,
  * and where the options place it. With NULL the solver allocates that too, for matrix_fill; a split
- * matrix must be made so, and keeps its factors only if P is 1. All ranks get the same status. */
+ * matrix must be made so, and keeps its factors only with an Arrival. All ranks get the same
+ * status. */
 SolverStatus lu_open(Lu **lu, Grid *grid, const SolverOptions *options, const View *local);
 void lu_close(Lu *lu);
 System *lu_system(Lu *lu);

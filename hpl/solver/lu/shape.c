@@ -128,11 +128,15 @@ static void place_beside_ranks(const Schedule *s, Overlap sizes, StepShape *shap
   shape->panel_sms = s->rank_sms;
 }
 
-/* Where ranks talk, kernels that pack rows or carry messages must get in during an update. Ranks on
- * one card need that for their panels too, after every tile. */
+static bool is_moving(const Matrix *matrix) {
+  return matrix->arrival && matrix->arrival->is_moving;
+}
+
+/* Kernels that pack rows, carry messages or move slabs must get in during an update. Ranks on one
+ * card need that for their panels too, after every tile. */
 static int yield_depth(const Schedule *s, const Matrix *matrix) {
   if (under_mps(s)) return 1;
-  return s->rows_travel || matrix->cols.procs > 1 ? s->card->turn_depth : 0;
+  return s->rows_travel || matrix->cols.procs > 1 || is_moving(matrix) ? s->card->turn_depth : 0;
 }
 
 StepShape step_shape(const Schedule *s, const Matrix *matrix, int64_t first, int64_t end,
@@ -144,7 +148,8 @@ StepShape step_shape(const Schedule *s, const Matrix *matrix, int64_t first, int
 
   Overlap sizes = {shape.width + matrix->height - axis_count(matrix->rows, right), shape.width,
                    overlapped ? slab_end(matrix) - slab_column(matrix, right) : 0};
-  bool factors = shape.width > 0 && axis_owner(matrix->cols, first) == matrix->cols.me;
+  bool factors = shape.width > 0 && axis_owner(matrix->cols, first) == matrix->cols.me &&
+                 !(is_moving(matrix) && first < slab_begin(matrix)); /* which is only fetched */
   shape.panel_sms = s->card->multiprocessors;
   shape.exclusive = sizes.columns == 0 && !under_mps(s);
   if (factors && under_mps(s))

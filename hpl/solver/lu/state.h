@@ -89,6 +89,7 @@ struct Lu {
   Schedule schedule;
   StepShape shape; /* of the step that is being queued */
   bool inverts;    /* U is solved for by products, at twice the rate of cublasDtrsm */
+  bool as_getf2;   /* the host finds each pivot and scales its column, exactly as getf2 does */
 
   Panel *panels; /* a ring of depth + 1 */
   Section ahead; /* the next panel's columns */
@@ -146,9 +147,13 @@ void update_begin(Lu *lu, Panel *panel);
 void update_send_deferred(Lu *lu);
 IdleWork update_idle_work(Lu *lu);
 void update_finish(Lu *lu);
-/* Swaps the rows of the columns left of a panel, whose swaps are planned, as getrf does. */
+/* Swaps the rows of the resident columns left of a panel, whose swaps are planned, as getrf does.
+ */
 void update_left(Lu *lu, Panel *panel);
 /* Makes the sections' calls of cuBLAS on zeros, except for their one large product each. */
 void update_preload(Lu *lu, Panel *panel);
+
+/* keep.c: after the last sweep, leaves L and the pivots as getrf does. */
+void swap_rows_of_l(Lu *lu);
 
 #endif

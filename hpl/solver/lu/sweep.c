@@ -33,9 +33,9 @@
  *   call is made while a leaf needs this host (pivots.c), nor NCCL's kernel (comm/mpi/nccl.c). */
 #include "hpl/solver/lu/state.h"
 
-#include "gpu/core/arithmetic.h"
 #include "hpl/solver/comm/wait.h"
 #include "hpl/solver/lu/verify.h"
+#include "hpl/solver/matrix/algebra.h"
 #include "hpl/solver/matrix/substitute.h"
 
 #include <math.h>
@@ -172,29 +172,34 @@ static void fetch_next_slab(System *system) {
   wait_for_queue(system, GPU_QUEUE_BULK, matrix_idle_work(&system->matrix));
 }
 
-/* A sweep swaps no rows left of a panel, since appended columns need no L. So a caller that keeps
- * it pays for a pass of its own. */
-static void swap_rows_of_l(Lu *lu) {
+/* The leaves multiply by reciprocals, and take any NaN in a column for its pivot. So they have done
+ * what getrf does only if no pivot of the slab is subnormal, infinite or NaN. */
+static bool has_abnormal_pivot(System *system) {
+  const Matrix *matrix = &system->matrix;
+  int64_t first = slab_begin(matrix);
+  int64_t count = min64(matrix->order, slab_end(matrix)) - first;
+  if (count > 0)
+    copy_diagonal(GPU_QUEUE_BULK, system->pinned,
+                  view_rows(matrix_place(matrix, first, count), first, count));
+  wait_for_queue(system, GPU_QUEUE_BULK, matrix_idle_work(matrix));
+  for (int64_t i = 0; i < count && system_status(system) == SOLVER_OK; i++)
+    if (system->pinned[i] != 0 && !isnormal(system->pinned[i])) return true;
+  return false;
+}
+
+static void factor_slab(Lu *lu) {
   System *system = &lu->system;
-  Panel *panel = lu->panels;
-  for (int64_t first = 0; first < system->matrix.order; first += panel->width) {
-    StepShape shape =
-        step_shape(&lu->schedule, &system->matrix, first, system->matrix.order, false);
-    View saved = view_list(lu->saved_pivots + first, shape.width);
-    const int32_t *pivots =
-        fetch_vector(system, saved); /* by then the last panel's swaps are over */
-    if (system_status(system) != SOLVER_OK) return;
-    for (int i = 0; i < shape.width; i++)
-      lu->kept_pivots[first + i] =
-          (int32_t)first + pivot_in_range(pivots[i], i, (int32_t)(system->matrix.m - first));
-    panel_assign(lu, panel, &shape);
-    gpu_copy(GPU_QUEUE_ROWS, view_list(panel->pivots, shape.width), saved);
-    swap_plan(lu, panel);
-    gpu_event_record(GPU_QUEUE_ROWS, panel->ready);
-    update_left(lu, panel);
-    gpu_event_await(GPU_QUEUE_BULK, panel->ready);
-    announce_step(system);
+  const Arrival *arrival = system->matrix.arrival;
+  int64_t end = min64(system->matrix.order, slab_global_end(&system->matrix));
+  sweep_columns(lu, 0, end);
+  if (!arrival) return;
+  if (system->options.general && !lu->as_getf2 && has_abnormal_pivot(system)) {
+    lu->as_getf2 = true;
+    lu->inverts = false;
+    arrival->reload(arrival->feed.context);
+    sweep_columns(lu, 0, end);
   }
+  wait_for_queue(system, GPU_QUEUE_BULK, &arrival->feed); /* the caller may take the slab next */
 }
 
 /* A matrix that is all on the device is one slab. */
@@ -203,7 +208,7 @@ SolverStatus lu_factor(Lu *lu) {
   verify_reset(lu);
   for (int slab = 0; slab < matrix->slabs; slab++) {
     if (slab > 0) fetch_next_slab(&lu->system);
-    sweep_columns(lu, 0, min64(matrix->order, slab_global_end(matrix)));
+    factor_slab(lu);
     if (lu->verifier.has_stopped) return SOLVER_CHECK_FAILED;
   }
   if (lu->system.options.keep_factors && system_status(&lu->system) == SOLVER_OK)

@@ -163,16 +163,8 @@ void update_left(Lu *lu, Panel *panel) {
   const Matrix *matrix = &lu->system.matrix;
   int64_t end = axis_count(matrix->cols, panel->first);
   int64_t widest = widest_section(&lu->schedule, matrix, 0);
-  for (int64_t first = 0, width; first < end; first += width) {
-    View run = matrix_run(matrix, first, end);
-    width = run.cols;
-    if (matrix_is_stored(matrix, first)) {
-      swap_rows_on_host(&(RowSwaps){run, lu->kept_pivots, .first = panel->first,
-                                    .end = panel->first + panel->width});
-      continue;
-    }
-    width = min64(widest, width);
-    assign(&lu->system, section, panel, first, width);
+  for (int64_t first = matrix_stored_end(matrix); first < end; first += widest) {
+    assign(&lu->system, section, panel, first, min64(widest, end - first));
     send_rows(lu, section);
     wait_for_transfer(section->exchange.transfer, NULL);
     gpu_event_await(GPU_QUEUE_BULK, panel->ready);

@@ -35,10 +35,16 @@ void solve_by_inverses(GpuQueue queue, View t, View inverses, const int32_t *uns
                     view_below(x, top));
 }
 
+/* Columns are taken as many at a time as stay in the cache. One that has many swaps is first read
+ * in order, which is far faster than a miss for each. */
 static void swap_in_columns(const void *context, int64_t left, int64_t right) {
+  enum { CACHE_LINE = 8 /* entries */ };
   const RowSwaps *op = context;
-  int64_t together = op->a.row_major ? right - left : 8; /* as many as stay in the cache */
-  for (; left < right; left += together)
+  bool many = !op->a.row_major && (op->end - op->first) * CACHE_LINE > op->a.rows - op->first;
+  int64_t together = op->a.row_major ? right - left : many ? 1 : 8;
+  for (; left < right; left += together) {
+    for (int64_t i = op->first; many && i < op->a.rows; i += CACHE_LINE)
+      (void)*(const volatile double *)view_at(op->a, i, left);
     for (int64_t k = op->first; k < op->end; k++) {
       int64_t i = op->backwards ? op->first + op->end - 1 - k : k;
       int64_t other = op->pivots[i] - op->origin;
@@ -48,6 +54,7 @@ static void swap_in_columns(const void *context, int64_t left, int64_t right) {
         *view_at(op->a, other, j) = held;
       }
     }
+  }
 }
 
 void swap_rows_on_host(const RowSwaps *swaps) {

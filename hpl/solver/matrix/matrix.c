@@ -4,13 +4,19 @@ static int64_t width_of_slab(const Matrix *matrix, int64_t slab) {
   return max64(0, min64(matrix->slab_width, matrix->width - slab * matrix->slab_width));
 }
 
+int64_t arrival_end(const Matrix *matrix, int slab) {
+  const Arrival *arrival = matrix->arrival;
+  if (slab == arrival->slabs - 1) return matrix->width;
+  return slab == 0 ? arrival->first_end : max64(slab, 0) * arrival->stride;
+}
+
 int64_t slab_begin(const Matrix *matrix) {
-  if (matrix->arrival && matrix->slab > 0) return matrix->arrival->ends[matrix->slab - 1];
+  if (matrix->arrival) return arrival_end(matrix, matrix->slab - 1);
   return matrix->slab * matrix->slab_width;
 }
 
 int64_t slab_end(const Matrix *matrix) {
-  if (matrix->arrival) return matrix->arrival->ends[matrix->slab];
+  if (matrix->arrival) return arrival_end(matrix, matrix->slab);
   return slab_begin(matrix) + width_of_slab(matrix, matrix->slab);
 }
 
@@ -24,20 +30,23 @@ int64_t slab_global_end(const Matrix *matrix) {
   return (matrix->slab + 1) * matrix->slab_width * matrix->cols.procs;
 }
 
-/* A finished column went to the host only if the next slab needed its place. */
+/* A finished column goes to the host only if the next slab needs its place. An arrival's first two
+ * slabs go together. */
+int64_t matrix_stored_end(const Matrix *matrix) {
+  return matrix->arrival && matrix->slab < 2 ? 0 : min64(slab_begin(matrix), matrix->stored.cols);
+}
+
 bool matrix_is_stored(const Matrix *matrix, int64_t column) {
-  return column < slab_begin(matrix) && column < matrix->stored.cols;
+  return column < matrix_stored_end(matrix);
+}
+
+View matrix_place(const Matrix *matrix, int64_t first, int64_t count) {
+  return view_cols(matrix->resident, first % matrix->slab_width, count);
 }
 
 View matrix_columns(const Matrix *matrix, int64_t first, int64_t count) {
   if (matrix_is_stored(matrix, first)) return view_cols(matrix->stored, first, count);
-  return view_cols(matrix->resident, first % matrix->slab_width, count);
-}
-
-View matrix_run(const Matrix *matrix, int64_t first, int64_t end) {
-  int64_t limit = matrix_is_stored(matrix, first) ? min64(slab_begin(matrix), matrix->stored.cols)
-                                                  : round_up(first + 1, matrix->slab_width);
-  return matrix_columns(matrix, first, min64(end, limit) - first);
+  return matrix_place(matrix, first, count);
 }
 
 /* The rows of `like` that start at `top` and fit one half of the bounce buffer, packed there. */
@@ -48,6 +57,10 @@ static View bounce_for(const Matrix *matrix, int half, View like, int64_t top) {
 
 void matrix_fetch(const Matrix *matrix, GpuQueue queue, View to, int64_t row, int64_t column) {
   if (view_empty(to)) return;
+  if (matrix->arrival && matrix_is_stored(matrix, column)) {
+    matrix->arrival->fetch(matrix->arrival->feed.context, queue, to, row, column);
+    return;
+  }
   View from = view_rows(matrix_columns(matrix, column, to.cols), row, to.rows);
   if (!matrix_is_stored(matrix, column) || to.row_major) {
     gpu_copy(queue, to, from);
@@ -72,11 +85,12 @@ void matrix_fill(Matrix *matrix, Fill *fill) {
   matrix->slab = 0;
 }
 
-void matrix_expect(Matrix *matrix, const Arrival *arrival) {
+void matrix_expect(Matrix *matrix, const Arrival *arrival, View callers) {
+  if (matrix->slabs > 1) matrix->stored = callers;
   matrix->arrival = arrival;
   matrix->slabs = arrival->slabs;
   matrix->slab = 0;
-  arrival->await(arrival->feed.context, 0);
+  arrival->await(arrival->feed.context);
 }
 
 const IdleWork *matrix_idle_work(const Matrix *matrix) {
@@ -103,7 +117,8 @@ static void exchange_with_host(Matrix *matrix, View device, View host) {
 
 void matrix_next_slab(Matrix *matrix) {
   if (matrix->arrival) {
-    matrix->arrival->await(matrix->arrival->feed.context, ++matrix->slab);
+    matrix->slab++;
+    matrix->arrival->await(matrix->arrival->feed.context);
     return;
   }
   int64_t width = min64(matrix->slab_width, matrix->stored.cols - slab_begin(matrix));

@@ -2,26 +2,30 @@
  * exchange moves contiguous memory and the update is cuBLAS's fastest form.
  *
  * Its columns are cut into slabs, of which one at a time is resident: in the memory where the work
- * is done. A matrix larger than the device has several. The next slab
- * changes places with as many columns of the finished one, so the host holds only what does not
- * fit. A matrix that fits has several only while it is still arriving; see Arrival. */
+ * is done. A matrix larger than the device has several. The next slab changes places with as many
+ * columns of the finished one, so the host holds only what does not fit. A caller may instead move
+ * the slabs itself; see Arrival. */
 #ifndef SOLVER_MATRIX_MATRIX_H
 #define SOLVER_MATRIX_MATRIX_H
 
 #include "gpu/backend.h"
 #include "hpl/solver/comm/comm.h"
 
-enum { MAX_ARRIVING_SLABS = 3 };
-
-/* A matrix that the caller is still copying to its place, so that work can start on its first
- * columns. Each slab has its own place there, and stays. For a process that is alone, and keeps the
- * factors. */
+/* How a matrix that is the caller's comes to the device, slab by slab, while earlier slabs are
+ * being factored. Column j's place there is j mod slab_width. If the matrix is split, the caller
+ * takes the columns before matrix_stored_end back, as that grows. For a process that is alone, and
+ * keeps the factors. The functions get the feed's context. */
 typedef struct {
   int slabs;
-  int64_t ends[MAX_ARRIVING_SLABS]; /* whole blocks, but for the last, which is the width */
-  IdleWork feed;                    /* moves the copy on, without waiting */
-  /* Has later work on GPU_QUEUE_BULK follow a slab's copy. It gets the feed's context. */
-  void (*await)(void *context, int slab);
+  int64_t first_end, stride; /* in whole blocks; see arrival_end */
+  IdleWork feed;             /* moves the copies on a little */
+  bool is_moving;            /* their kernels must be let in beside the updates */
+  /* Has later work on GPU_QUEUE_BULK follow the present slab's copy. */
+  void (*await)(void *context);
+  /* Copies that slab afresh, and is complete on return. */
+  void (*reload)(void *context);
+  /* matrix_fetch, for stored columns. */
+  void (*fetch)(void *context, GpuQueue queue, View to, int64_t row, int64_t column);
 } Arrival;
 
 typedef struct {
@@ -33,7 +37,8 @@ typedef struct {
   int64_t slabs; /* up to n, which may exceed an int */
   int slab;      /* the one that is resident */
   View resident;
-  View stored;       /* on the host: column j here is local column j + slab_width at first */
+  /* On the host, where column j is local column j + slab_width at first; or the caller's own. */
+  View stored;
   View bounce;       /* on the device: two halves that rows pass through */
   GpuEvent *free[2]; /* of each half */
   GpuEvent *moved;
@@ -52,10 +57,13 @@ int64_t slab_global_end(const Matrix *matrix);
 
 /* Local columns of one slab, resident or finished, wherever they now lie. */
 View matrix_columns(const Matrix *matrix, int64_t first, int64_t count);
-bool matrix_is_stored(const Matrix *matrix, int64_t column);
 
-/* As many of the finished or resident local columns [first, end) as lie together. */
-View matrix_run(const Matrix *matrix, int64_t first, int64_t end);
+/* Where local columns of one slab lie while they are resident. */
+View matrix_place(const Matrix *matrix, int64_t first, int64_t count);
+
+/* The local columns before this are finished, and stored. */
+int64_t matrix_stored_end(const Matrix *matrix);
+bool matrix_is_stored(const Matrix *matrix, int64_t column);
 
 /* Copies the block at local (row, column) to a resident view of either storage order. */
 void matrix_fetch(const Matrix *matrix, GpuQueue queue, View to, int64_t row, int64_t column);
@@ -67,9 +75,11 @@ typedef void Fill(const Matrix *matrix, View to, int64_t first);
 /* Has every slab filled, and leaves the first resident. */
 void matrix_fill(Matrix *matrix, Fill *fill);
 
-/* In place of that, for a matrix of one slab. The arrival must last as long as the matrix is used.
- */
-void matrix_expect(Matrix *matrix, const Arrival *arrival);
+/* In place of that, for the caller's matrix. The arrival must last as long as this one is used. */
+void matrix_expect(Matrix *matrix, const Arrival *arrival, View callers);
+
+/* Slab 0 ends at first_end, slab i at i strides, and the last at the width. 0 for slab -1. */
+int64_t arrival_end(const Matrix *matrix, int slab);
 
 /* What the host should do for the matrix while it waits; or NULL. */
 const IdleWork *matrix_idle_work(const Matrix *matrix);

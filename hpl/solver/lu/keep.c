@@ -1,0 +1,75 @@
+/* keep_factors. A sweep swaps no rows left of a panel, since appended columns need no L. So a
+ * caller that keeps L pays for a pass of its own. */
+#include "hpl/solver/lu/state.h"
+
+#include "gpu/core/arithmetic.h"
+#include "hpl/solver/matrix/algebra.h"
+
+static StepShape shape_at(const Lu *lu, int64_t first) {
+  return step_shape(&lu->schedule, &lu->system.matrix, first, lu->system.matrix.order, false);
+}
+
+/* Panel by panel, which also brings the pivots to the host. */
+static void swap_resident_rows(Lu *lu) {
+  System *system = &lu->system;
+  Panel *panel = lu->panels;
+  for (int64_t first = 0; first < system->matrix.order; first += panel->width) {
+    StepShape shape = shape_at(lu, first);
+    View saved = view_list(lu->saved_pivots + first, shape.width);
+    const int32_t *pivots =
+        fetch_vector(system, saved); /* by then the last panel's swaps are over */
+    if (system_status(system) != SOLVER_OK) return;
+    for (int i = 0; i < shape.width; i++)
+      lu->kept_pivots[first + i] =
+          (int32_t)first + pivot_in_range(pivots[i], i, (int32_t)(system->matrix.m - first));
+    panel_assign(lu, panel, &shape);
+    gpu_copy(GPU_QUEUE_ROWS, view_list(panel->pivots, shape.width), saved);
+    swap_plan(lu, panel);
+    gpu_event_record(GPU_QUEUE_ROWS, panel->ready);
+    update_left(lu, panel);
+    gpu_event_await(GPU_QUEUE_BULK, panel->ready);
+    announce_step(system);
+  }
+}
+
+/* The swaps become one gather, into the memory of a panel. */
+static void swap_rows_on_device(Lu *lu, const RowSwaps *swaps) {
+  System *system = &lu->system;
+  View a = swaps->a;
+  View gathered = view_of(lu->panels->storage, a.rows, a.cols, view_as_rows(a).cols, a.row_major);
+  wait_for_queue(system, GPU_QUEUE_BULK, NULL); /* the host is about to write to `pinned` */
+  int32_t *rows = (int32_t *)system->pinned;
+  for (int32_t i = 0; i < a.rows; i++) rows[i] = i;
+  for (int64_t i = swaps->first; i < swaps->end; i++) {
+    int32_t held = rows[i];
+    rows[i] = rows[swaps->pivots[i]];
+    rows[swaps->pivots[i]] = held;
+  }
+  gpu_copy_bytes(GPU_QUEUE_BULK, system->y, rows, (size_t)a.rows * sizeof *rows);
+  gpu_move_rows(GPU_QUEUE_BULK,
+                &(MoveRows){gathered, a, .from_rows = (int32_t *)system->y, .count = a.rows});
+  gpu_copy(GPU_QUEUE_BULK, a, gathered);
+}
+
+/* Each stored panel gets all the later swaps at once, so that its memory is gone through once. */
+static void swap_stored_rows(Lu *lu) {
+  System *system = &lu->system;
+  const Matrix *matrix = &system->matrix;
+  int64_t end = min64(matrix->order, matrix_stored_end(matrix));
+  for (int64_t first = 0, width; first < end && system_status(system) == SOLVER_OK;
+       first += width) {
+    width = shape_at(lu, first).width;
+    RowSwaps swaps = {matrix_columns(matrix, first, width), lu->kept_pivots, .first = first + width,
+                      .end = matrix->order};
+    if (on_device(swaps.a.data))
+      swap_rows_on_device(lu, &swaps);
+    else
+      swap_rows_on_host(&swaps);
+    announce_step(system);
+  }
+}
+
+void swap_rows_of_l(Lu *lu) {
+  swap_resident_rows(lu);
+  swap_stored_rows(lu);
+}
