@@ -4,6 +4,8 @@
 
 #include "hpl/xhpl/input/options.h"
 
+#include <math.h>
+
 typedef struct {
   /* A part is slow under this share of the rate of others like it. The noisier the measurement, the
    * lower the share: a whole solve; one kind of kernel; copies over a shared bus or link. */
@@ -26,6 +28,17 @@ static inline Criteria criteria_of(const Options *options) {
                         options->max_corrected_ecc >= 0 ? options->max_corrected_ecc : 10,
                     .shortest_seconds = strict && given ? 0 : shortest,
                     .shortest_for_drift = options->max_drift ? 0 : shortest};
+}
+
+/* For solves that usually take so long. The clock of a power-capped GPU swings about twice a
+ * second, so sound solves differ by some 25 ms however short they are. The defaults allow for twice
+ * that. */
+static inline Criteria criteria_for_solves(const Options *options, double seconds) {
+  Criteria criteria = criteria_of(options);
+  double steady_share = seconds / (seconds + 0.05);
+  if (!options->slow_below) criteria.solve_share = fmin(criteria.solve_share, steady_share);
+  if (!options->max_drift) criteria.drift = fmax(criteria.drift, 1 - steady_share);
+  return criteria;
 }
 
 #endif

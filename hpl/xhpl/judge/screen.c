@@ -61,12 +61,12 @@ typedef struct {
 static GroupBars bars_for(const Machine *machine, const History *history, const Options *options,
                           const GpuInfo *gpu) {
   const Problem *problem = &history->problem;
-  Criteria criteria = criteria_of(options);
   GroupBars bars = {.given = given_bar(options), .slow = given_bar(options), .outlier = INFINITY};
   bars.unreachable = gpu->peak_flops > 0 && !problem->emulated && !problem->mxp &&
                      1e9 * bars.given > gpu->peak_flops * problem->p * problem->q;
   Rates like = rates_of_like_groups(machine, history, gpu->name);
   double median = rates_quantile(like, 0.5);
+  Criteria criteria = criteria_for_solves(options, seconds_at(problem, median));
   bool strict = options_are_strict(options);
   bars.compared =
       like.count > 1 && (!strict || seconds_at(problem, median) >= criteria.shortest_seconds);
@@ -124,7 +124,8 @@ Screen judge_screen(const Machine *machine, const History *history, const Option
   Rates all = rates_of_like_groups(machine, history, NULL);
   Screen screen = {.median = rates_quantile(all, 0.5)};
   rates_free(&all);
-  screen.bar = fmax(given_bar(options), screen.median * criteria_of(options).solve_share);
+  Criteria criteria = criteria_for_solves(options, seconds_at(&history->problem, screen.median));
+  screen.bar = fmax(given_bar(options), screen.median * criteria.solve_share);
   screen.groups = allocate((size_t)history->group_count, sizeof *screen.groups);
   const char *last_model = "";
   GroupBars bars = {0};
@@ -151,13 +152,14 @@ void screen_free(Screen *screen) {
 
 Findings judge_drift(const History *history, const Options *options) {
   Findings findings = {0};
-  Criteria criteria = criteria_of(options);
   for (const GroupHistory *group = history->groups; group < history->groups + history->group_count;
        group++) {
     Rates rates = group->rates;
     int count = (int)min64(FIRST_ROUNDS, rates.count / 2);
     double first = rates_quantile((Rates){count, rates.values}, 0.5);
-    if (!(seconds_at(&history->problem, first) >= criteria.shortest_for_drift)) continue;
+    double seconds = seconds_at(&history->problem, first);
+    Criteria criteria = criteria_for_solves(options, seconds);
+    if (!(seconds >= criteria.shortest_for_drift)) continue;
     Rates later = {rates.count - count, rates.values + count};
     double fall = 1 - rates_quantile(later, 0) / first;
     if (!(fall > criteria.drift)) continue;

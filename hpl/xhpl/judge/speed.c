@@ -38,10 +38,9 @@ Findings judge_probe_speeds(const Machine *machine, const Probe *probes, int ord
 /* N follows the free memory, so it may have shrunk a little: kernels have been loaded since. */
 static void judge_against_earlier(const Problem *problem, const Options *options, double gflops,
                                   Subject gpu, GpuSpeed *speed, Findings *findings) {
-  Criteria criteria = criteria_of(options);
-  if (problem->n < 0.9 * speed->first_order ||
-      problem_flops(problem) / 1e9 / speed->first_gflops < criteria.shortest_for_drift)
-    return;
+  double seconds = problem_flops(problem) / 1e9 / speed->first_gflops;
+  Criteria criteria = criteria_for_solves(options, seconds);
+  if (problem->n < 0.9 * speed->first_order || seconds < criteria.shortest_for_drift) return;
   speed->judged[AGAINST_EARLIER] = true;
   double fall = 1 - gflops / speed->first_gflops;
   if (fall > criteria.drift)
