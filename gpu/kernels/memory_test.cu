@@ -1,8 +1,9 @@
 // The kernel of MemoryPass. It reads and writes 16 bytes at a time, with several loads in flight,
-// and so runs at the memory's bandwidth.
+// and so runs at the memory's bandwidth. It got half of that without the streaming hints.
 #include "gpu/kernels/common.cuh"
 
-constexpr int LOADS = 4, BLOCKS_PER_SM = 4; // all of which are resident at once
+// A block takes one stretch of neighbouring pairs of words, so that few pages are in use at a time.
+constexpr int LOADS = 4, STRETCH = 32 * LOADS * THREADS;
 
 using Counter = unsigned long long;
 
@@ -31,28 +32,28 @@ DEVICE_INLINE void add_tally(MemoryTally *all, const MemoryTally &mine) {
 
 static __global__ void __launch_bounds__(THREADS) memory_pass(MemoryPass op) {
   ulonglong2 *pairs = (ulonglong2 *)op.words;
-  const uint64_t count = op.count / 2, stride = (uint64_t)gridDim.x * THREADS * LOADS;
+  const uint64_t start = (uint64_t)blockIdx.x * STRETCH, end = min64(start + STRETCH, op.count / 2);
   MemoryTally mine = {};
-  for (uint64_t first = blockIdx.x * THREADS * LOADS + threadIdx.x; first < count;
-       first += stride) {
+  for (uint64_t first = start + threadIdx.x; first < end; first += LOADS * THREADS) {
     ulonglong2 found[LOADS] = {};
 #pragma unroll
     for (int i = 0; i < LOADS; i++)
-      if (op.checks && first + i * THREADS < count) found[i] = pairs[first + i * THREADS];
+      if (op.checks && first + i * THREADS < end) found[i] = __ldcs(pairs + first + i * THREADS);
 #pragma unroll
     for (int i = 0; i < LOADS; i++) {
       const uint64_t pair = first + i * THREADS, index = 2 * pair;
-      if (pair >= count) break;
+      if (pair >= end) break;
       if (op.checks) {
         check_word(&mine, index, pattern_word(op.before, index), found[i].x);
         check_word(&mine, index + 1, pattern_word(op.before, index + 1), found[i].y);
       }
-      pairs[pair] = {pattern_word(op.after, index), pattern_word(op.after, index + 1)};
+      __stcs(pairs + pair,
+             make_ulonglong2(pattern_word(op.after, index), pattern_word(op.after, index + 1)));
     }
   }
   add_tally(op.tally, mine);
 }
 
 int launch_memory_pass(Launch at, const MemoryPass *op) {
-  return launch(at, memory_pass, at.multiprocessors * BLOCKS_PER_SM, THREADS, *op);
+  return launch(at, memory_pass, ceil_div(op->count / 2, STRETCH), THREADS, *op);
 }
