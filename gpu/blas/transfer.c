@@ -86,6 +86,8 @@ void gpu_transfer(GpuQueue queue, View to, View from) {
   device_wait(queue);
 }
 
+int64_t gpu_transfer_tile(void) { return bounce_capacity(backend.transfers); }
+
 bool gpu_upload_is_ready(void) { return staging_is_ready(&backend.transfers->ring); }
 
 int64_t gpu_upload_lines(GpuQueue queue, View device, View host, int64_t first) {

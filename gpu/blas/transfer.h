@@ -15,6 +15,9 @@ void gpu_transfers_release(void);
 /* After that. It follows the queue's work, and is complete on return. */
 void gpu_transfer(GpuQueue queue, View to, View from);
 
+/* The entries that it takes through the device's buffer at once. Fewer are less efficient. */
+int64_t gpu_transfer_tile(void);
+
 /* An upload in pieces, for a host that has other work. This queues the next few of the host view's
  * lines, from `first` on, and returns the one after them. It waits for a staging buffer unless the
  * upload is ready. A "host" view that lies on the device is one piece. */

@@ -6,6 +6,9 @@
 
 #include "gpu/core/election.h"
 
+#include <float.h>
+#include <math.h>
+
 enum { LAUNCH_SCRATCH_BYTES = 256 << 10 };
 
 /* Where a kernel is to run. */
@@ -167,11 +170,17 @@ typedef struct {
   int32_t *unsafe;
 } JudgeInverses;
 
-/* x = t^-1 b by substitution with t's unit lower triangle; but nothing at all if *unsafe is 0. */
+/* x has been made from b with the inverse of t's unit lower triangle. Those of its columns that
+ * need it are made again by substitution. */
 typedef struct {
   View t, b, x;
   const int32_t *unsafe;
 } SubstituteUnsafe;
+
+/* An inverse's zeros carry an infinity or NaN to the rows above it. Any such shows in the last. */
+GPU_INLINE bool needs_substitution(const SubstituteUnsafe *op, int64_t column) {
+  return *op->unsafe || !(fabs(*view_at(op->x, op->x.rows - 1, column)) <= DBL_MAX);
+}
 
 typedef enum { PART_ALL, PART_UNIT_LOWER, PART_UPPER } Part;
 

@@ -157,7 +157,7 @@ int launch_judge_inverses(Launch at, const JudgeInverses *op) {
 // A thread takes a column. Few matrices come here, so it is plain and not fast.
 static __global__ void __launch_bounds__(THREADS) substitute_unsafe(SubstituteUnsafe op) {
   const int64_t column = (int64_t)blockIdx.x * THREADS + threadIdx.x;
-  if (!*op.unsafe || column >= op.x.cols) return;
+  if (column >= op.x.cols || !needs_substitution(&op, column)) return;
   for (int i = 0; i < op.x.rows; i++) {
     double sum = *view_at(op.b, i, column);
 #pragma unroll 8

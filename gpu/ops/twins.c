@@ -209,8 +209,9 @@ void twin_judge_inverses(const JudgeInverses *op) {
 }
 
 void twin_substitute_unsafe(const SubstituteUnsafe *op) {
-  for (int64_t i = 0; *op->unsafe && i < op->x.rows; i++)
+  for (int64_t i = 0; i < op->x.rows; i++)
     for (int64_t column = 0; column < op->x.cols; column++) {
+      if (!needs_substitution(op, column)) continue;
       double sum = *view_at(op->b, i, column);
       for (int64_t j = 0; j < i; j++) sum -= *view_at(op->t, i, j) * *view_at(op->x, j, column);
       *view_at(op->x, i, column) = sum;

@@ -30,10 +30,9 @@ typedef struct {
 
   /* Leave L and the pivots as getrf does. Without it only U and the appended columns are of use. */
   bool keep_factors;
-  /* For any matrix, not only a random one. The inverses of L's diagonal blocks are used only
-   * where they are well conditioned. With PLACE_HOST and P = 1, or with an Arrival, NaN and
-   * subnormal pivots are treated as by getrf; elsewhere their columns are left unscaled, and the
-   * caller must look for them. */
+  /* For any matrix, not only a random one. The inverses of L's diagonal blocks are used only where
+   * they are well conditioned. With P = 1, NaN and subnormal pivots are treated as by getrf;
+   * otherwise their columns are left unscaled, and the caller must look for them. */
   bool general;
   bool emulated;       /* large products are built from INT8 ones */
   int mantissa_bits;   /* that those must keep; 0 to be as accurate as DGEMM */

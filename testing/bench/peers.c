@@ -166,17 +166,34 @@ static void getrf(char **orders) {
   }
 }
 
+/* With these as the sums of A's columns, A^T x = sums is solved by ones. */
+static void check_factors(int n, const double *a, const int *ipiv, const double *sums) {
+  double *x = gpu_alloc(GPU_HOST, (size_t)n * sizeof *x);
+  HPL_dcopy(n, sums, 1, x, 1);
+  hplgpu_set_threshold(0); /* the CPU would take longer than the LU did */
+  MUST(hplgpu_dgetrs(HplColumnMajor, HplTrans, n, 1, a, n, ipiv, x, n));
+  for (int i = 0; i < n; i++) must(!(fabs(x[i] - 1) < 1e-4), "the check of the factors");
+  gpu_free(x);
+}
+
 /* A call that ends on the CPU would time something else. */
-static double time_our_getrf(int n, double *host) {
+static double time_our_getrf(int n, double *host, bool checks) {
   double *a = host ? host : device_matrix(n, n);
-  int *ipiv = gpu_alloc(host ? GPU_HOST : GPU_DEVICE, (size_t)n * sizeof *ipiv);
+  GpuSpace space = host ? GPU_HOST : GPU_DEVICE;
+  int *ipiv = gpu_alloc(space, (size_t)n * sizeof *ipiv);
+  double *sums = gpu_alloc(space, 2 * (size_t)n * sizeof *sums);
+  if (checks)
+    gpu_row_sums(GPU_QUEUE_DEFAULT,
+                 &(RowSums){view_of(a, n, n, n, true), NULL, NULL, sums, sums + n, PART_ALL});
   uint64_t on_cpu = hplgpu_route_count(HPLGPU_ROUTE_CPU).calls;
   double start = idle_clock();
   MUST(hplgpu_dgetrf(HplColumnMajor, n, n, a, n, ipiv));
   double seconds = idle_clock() - start;
   MUST(hplgpu_route_count(HPLGPU_ROUTE_CPU).calls - on_cpu);
+  if (checks) check_factors(n, a, ipiv, sums);
   if (!host) gpu_free(a);
   gpu_free(ipiv);
+  gpu_free(sums);
   return seconds;
 }
 
@@ -187,7 +204,8 @@ static double getrf_rate(cusolverDnHandle_t handle, int n, bool on_host, int run
   double best = INFINITY;
   for (int run = 0; run < runs; run++) {
     if (host) fill(host, n, n);
-    best = fmin(best, handle ? time_getrf(handle, n, false, host) : time_our_getrf(n, host));
+    best = fmin(best, handle ? time_getrf(handle, n, false, host)
+                             : time_our_getrf(n, host, run == runs - 1));
   }
   gpu_free(host);
   return 2e-9 / 3 * n * n * n / best;

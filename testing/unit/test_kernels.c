@@ -383,13 +383,16 @@ static void substitute_unsafe(void) {
     Pair unsafe = list_of(1);
     for (int64_t e = 0; e < t.twin.count; e++) t.twin.host[e] /= 4;
     *list(&unsafe, 0) = trial & 1;
+    if (trial == 2) *view_at(x.view[0], order - 1, 0) = INFINITY;
     upload(&t);
+    upload(&x);
     upload(&unsafe);
     for (int side = 0; side < 2; side++)
       gpu_substitute_unsafe(
           GPU_QUEUE_DEFAULT,
           &(SubstituteUnsafe){t.view[side], b.view[side], x.view[side], list(&unsafe, side)});
-    CHECK(agree(x, trial & 1 ? 1e-12 : 0));
+    CHECK(isfinite(*view_at(x.view[0], order - 1, 0)));
+    CHECK(agree(x, trial & 1 || trial == 2 ? 1e-12 : 0));
     CHECK(same_bits(b));
     release(t);
     release(unsafe);

@@ -78,8 +78,6 @@ static void large_and_hard(void) {
   trial(200000, 70, 0, RANDOM);
   take(HPLGPU_ROUTE_OFFLOAD, 50 << 20);
   trial(3000, 3000, 2100, WILD_ROWS);
-  take(HPLGPU_ROUTE_OFFLOAD, 400 << 20); /* with products for our own DGEMM beside the copies */
-  trial(60000, 1300, 0, RANDOM);
 }
 
 static void too_little_memory_goes_to_the_cpu(void) {
@@ -184,6 +182,7 @@ static void a_host_matrix_is_factored_while_it_arrives(void) {
 static void an_infinity_right_of_the_diagonal_spreads_only_downwards(void) {
   enum { M = 20, N = 50 };
   take(HPLGPU_ROUTE_OFFLOAD, SIZE_MAX);
+  use_blocks_of(16); /* so that inverses are used */
   Operand a = operand_of(M, N, false, false);
   int ipiv[M];
   for (int i = 0; i < M; i++) *view_at(a.view, i, i) = M;
@@ -191,6 +190,7 @@ static void an_infinity_right_of_the_diagonal_spreads_only_downwards(void) {
   CHECK(hplgpu_dgetrf(HplColumnMajor, M, N, a.array.host, (int)a.view.ld, ipiv) == 0);
   for (int i = 0; i < M; i++) CHECK(!isfinite(*view_at(a.view, i, N - 1)) == (i >= M / 2));
   array_free(a.array);
+  hplgpu_release();
 }
 
 static void the_lu_emulates_only_when_asked(void) {

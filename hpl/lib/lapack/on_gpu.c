@@ -19,8 +19,8 @@ static Attempt solve(const LapackCall *call, Substitution *s, double device_byte
   return wrote ? ATTEMPT_WROTE : ATTEMPT_UNTOUCHED;
 }
 
-/* A kernel's first launch may need memory, so the solve comes before A is written, while the CPU
- * can still take over. But a split matrix lies together only once it has been written. */
+/* A kernel's first launch may need memory, so the solve comes before a small A is written, while
+ * the CPU can still take over. But a split matrix lies together only once it has been written. */
 static void deliver(const LapackCall *call, const Factoring *f, Slabs *slabs, Substitution *s,
                     bool *wrote) {
   bool solves = call->info == 0 && !view_empty(call->b);
@@ -50,7 +50,7 @@ static Attempt factor(LapackCall *call, Factoring *f, Slabs *slabs, Substitution
     set_pivots(call, lu_pivots(f->lu));
     deliver(call, f, slabs, s, &wrote);
   }
-  return wrote || slabs->delivered > 0 ? ATTEMPT_WROTE : ATTEMPT_UNTOUCHED;
+  return wrote || slabs_wrote(slabs) ? ATTEMPT_WROTE : ATTEMPT_UNTOUCHED;
 }
 
 /* A pooled block may be larger than its use, so blocks stay only if the call fits beside them. */

@@ -6,8 +6,6 @@
 /* Every copy takes this queue, since they share the transfers' buffers. */
 static const GpuQueue QUEUE = GPU_QUEUE_UPLOAD;
 
-enum { DELIVERED_AT_ONCE = 32 << 20 }; /* entries, which keep the host for some milliseconds */
-
 static View callers_slab(const Slabs *slabs, int slab) {
   int64_t first = arrival_end(slabs->matrix, slab - 1);
   return view_cols(slabs->callers, first,
@@ -26,35 +24,68 @@ static bool may_upload(const Slabs *slabs) {
              slabs->delivered;
 }
 
+static bool delivers_rows(const Slabs *slabs) {
+  View a = slabs->callers;
+  return !on_device(a.data) && a.rows * a.cols > gpu_transfer_tile();
+}
+
 static void upload_piece(Slabs *slabs) {
   View from = callers_slab(slabs, slabs->uploading);
   slabs->line = gpu_upload_lines(QUEUE, resident_slab(slabs, slabs->uploading), from, slabs->line);
   if (slabs->line < view_as_rows(from).rows) return;
   gpu_event_record(QUEUE, slabs->arrived[slabs->uploading++ % SLABS_AHEAD]);
   slabs->line = 0;
-  slabs->arrival.is_moving = slabs->uploading < slabs->arrival.slabs || slabs->matrix->stored.data;
+  if (slabs->uploading == slabs->arrival.slabs)
+    slabs->arrival.is_moving = slabs->matrix->stored.data || delivers_rows(slabs);
 }
 
-static void deliver(Slabs *slabs, int64_t count) {
-  int64_t first = slabs->delivered;
-  slabs->delivered += count;
-  gpu_transfer(QUEUE, view_cols(slabs->callers, first, count),
-               matrix_place(slabs->matrix, first, count));
+static void deliver(const Slabs *slabs, int64_t row, int64_t column, int64_t rows, int64_t cols) {
+  gpu_transfer(QUEUE, view_block(slabs->callers, row, column, rows, cols),
+               view_rows(matrix_place(slabs->matrix, column, cols), row, rows));
 }
 
 /* Of the columns that the solver has finished with. False if there are none, or the GPU has failed.
  */
-static bool deliver_piece(Slabs *slabs) {
-  int64_t left = matrix_stored_end(slabs->matrix) - slabs->delivered;
-  if (left == 0 || gpu_failed()) return false;
-  int64_t in_slab = slabs->arrival.stride - slabs->delivered % slabs->arrival.stride;
-  deliver(slabs, min64(in_slab, ceil_div(DELIVERED_AT_ONCE, slabs->callers.rows)));
+static bool deliver_columns(Slabs *slabs) {
+  int64_t first = slabs->delivered;
+  if (first == matrix_stored_end(slabs->matrix) || gpu_failed()) return false;
+  int64_t count = min64(slabs->arrival.stride - first % slabs->arrival.stride,
+                        max64(1, gpu_transfer_tile() / slabs->callers.rows));
+  slabs->delivered += count;
+  deliver(slabs, 0, first, slabs->callers.rows, count);
   return true;
+}
+
+static void deliver_rows(Slabs *slabs, int64_t count) {
+  int64_t first = slabs->delivered_rows;
+  slabs->delivered_rows += count;
+  deliver(slabs, first, slabs->delivered, count, slabs->callers.cols - slabs->delivered);
+}
+
+/* After all stored columns. False unless there are enough to fill a tile. */
+static bool deliver_final_rows(Slabs *slabs) {
+  for (; slabs->marks_passed < slabs->marks_set; slabs->marks_passed++) {
+    const RowMark *mark = &slabs->marks[slabs->marks_passed % STEPS_AHEAD];
+    if (!gpu_event_reached(mark->reached)) break;
+    slabs->final_rows = mark->rows;
+  }
+  int64_t count = max64(1, gpu_transfer_tile() / (slabs->callers.cols - slabs->delivered));
+  if (slabs->final_rows - slabs->delivered_rows < count || gpu_failed()) return false;
+  deliver_rows(slabs, count);
+  return true;
+}
+
+static void finish_rows(void *context, int64_t rows) {
+  Slabs *slabs = context;
+  if (!delivers_rows(slabs) || slabs->marks_set - slabs->marks_passed == STEPS_AHEAD) return;
+  RowMark *mark = &slabs->marks[slabs->marks_set++ % STEPS_AHEAD];
+  mark->rows = rows;
+  gpu_event_record(GPU_QUEUE_BULK, mark->reached);
 }
 
 /* False if there is nothing to do. */
 static bool move_on(Slabs *slabs) {
-  if (!may_upload(slabs)) return deliver_piece(slabs);
+  if (!may_upload(slabs)) return deliver_columns(slabs) || deliver_final_rows(slabs);
   if (gpu_upload_is_ready()) upload_piece(slabs);
   return true;
 }
@@ -68,22 +99,16 @@ static void await(void *context) {
     if (may_upload(slabs))
       upload_piece(slabs);
     else
-      deliver_piece(slabs);
+      deliver_columns(slabs);
   gpu_event_await(GPU_QUEUE_BULK, slabs->arrived[matrix->slab % SLABS_AHEAD]);
   int64_t padding = slab_end(matrix) - slabs->callers.cols;
   if (padding > 0) gpu_scale(GPU_QUEUE_BULK, matrix_place(matrix, slabs->callers.cols, padding), 0);
 }
 
-static void reload(void *context) {
-  const Slabs *slabs = context;
-  int slab = slabs->matrix->slab;
-  gpu_transfer(QUEUE, resident_slab(slabs, slab), callers_slab(slabs, slab));
-}
-
 static void fetch(void *context, GpuQueue queue, View to, int64_t row, int64_t column) {
   Slabs *slabs = context;
   gpu_event_record(queue, slabs->may_fetch);
-  while (slabs->delivered < column + to.cols && deliver_piece(slabs)) continue;
+  while (slabs->delivered < column + to.cols && deliver_columns(slabs)) continue;
   while (!gpu_event_reached(slabs->may_fetch) && move_on(slabs)) continue;
   gpu_event_await(QUEUE, slabs->may_fetch);
   gpu_transfer(QUEUE, to, view_block(slabs->callers, row, column, to.rows, to.cols));
@@ -106,26 +131,30 @@ static void cut_slabs(Arrival *arrival, const Matrix *matrix, View callers) {
 }
 
 void slabs_begin(Slabs *slabs, Matrix *matrix, View callers) {
-  *slabs =
-      (Slabs){.arrival = {.feed = {feed, slabs}, .await = await, .reload = reload, .fetch = fetch},
-              .matrix = matrix,
-              .callers = callers,
-              .may_fetch = gpu_event_new(true, false)};
+  *slabs = (Slabs){.arrival = {.feed = {feed, slabs},
+                               .await = await,
+                               .finish_rows = finish_rows,
+                               .fetch = fetch},
+                   .matrix = matrix,
+                   .callers = callers,
+                   .may_fetch = gpu_event_new(true, false)};
   cut_slabs(&slabs->arrival, matrix, callers);
   slabs->arrival.is_moving = true;
   for (int i = 0; i < SLABS_AHEAD; i++) slabs->arrived[i] = gpu_event_new(true, false);
+  for (int i = 0; i < STEPS_AHEAD; i++) slabs->marks[i].reached = gpu_event_new(true, false);
   parallel_keep_threads(true);
   matrix_expect(matrix, &slabs->arrival, callers);
 }
 
 void slabs_deliver(Slabs *slabs) {
-  while (deliver_piece(slabs)) continue;
+  while (deliver_columns(slabs)) continue;
   gpu_drain();
-  if (!gpu_failed()) deliver(slabs, slabs->callers.cols - slabs->delivered);
+  if (!gpu_failed()) deliver_rows(slabs, slabs->callers.rows - slabs->delivered_rows);
 }
 
 void slabs_close(Slabs *slabs) {
   if (slabs->matrix) parallel_keep_threads(false);
   for (int i = 0; i < SLABS_AHEAD; i++) gpu_event_free(slabs->arrived[i]);
+  for (int i = 0; i < STEPS_AHEAD; i++) gpu_event_free(slabs->marks[i].reached);
   gpu_event_free(slabs->may_fetch);
 }

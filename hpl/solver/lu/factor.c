@@ -16,8 +16,9 @@ typedef struct {
   View rows; /* what is exchanged: the columns, and the one that verifies them */
   Pivoting pivoting;
   bool preloading;
-  bool in_runs; /* the recursion ends at runs of leaves, which make their own updates */
-  int leaf;     /* the most columns at which it ends */
+  bool as_getf2; /* see factor_column_as_getf2 */
+  bool in_runs;  /* the recursion ends at runs of leaves, which make their own updates */
+  int leaf;      /* the most columns at which it ends */
 } Factoring;
 
 /* The opposite of relative_row; -1 for a row of another rank. */
@@ -97,7 +98,7 @@ static void factor_column_as_getf2(const Factoring *f, int column) {
 /* A panel is many launches, so the host looks after its other work between leaves. */
 static void factor_leaf(const Factoring *f, int first, int end) {
   const System *system = &f->lu->system;
-  if (f->lu->as_getf2) {
+  if (f->as_getf2) {
     factor_column_as_getf2(f, first);
     return;
   }
@@ -163,8 +164,8 @@ static void factor_columns(const Factoring *f, Range all) {
 static void choose_leaf(Factoring *f) {
   const System *system = &f->lu->system;
   f->leaf = 1;
-  if (f->lu->as_getf2) f->pivoting = PIVOTS_BY_HOST;
-  if (!system->on_device || f->lu->as_getf2) return;
+  if (f->as_getf2) f->pivoting = PIVOTS_BY_HOST;
+  if (!system->on_device || f->as_getf2) return;
   if (f->pivoting == PIVOTS_LOCAL && f->lu->shape.exclusive) {
     f->leaf = gpu_leaves_width(GPU_QUEUE_PANEL, f->rows.rows);
     f->in_runs = f->leaf > 0;
@@ -177,7 +178,7 @@ static void choose_leaf(Factoring *f) {
   if (f->pivoting == PIVOTS_BY_HOST) f->leaf = GPU_STEP_WIDTH;
 }
 
-static Factoring factoring_of(Lu *lu, Panel *panel, const IdleWork *meanwhile) {
+static Factoring factoring_of(Lu *lu, Panel *panel, const IdleWork *meanwhile, bool as_getf2) {
   const System *system = &lu->system;
   Factoring f = {
       .lu = lu,
@@ -185,24 +186,46 @@ static Factoring factoring_of(Lu *lu, Panel *panel, const IdleWork *meanwhile) {
       .meanwhile = meanwhile,
       .places = {system->matrix.rows, panel->first, panel->below, panel->width, panel->diagonal},
       .rows = view_cols(panel->columns, 0, panel->width + system->options.verify),
-      .pivoting = lu->schedule.pivoting};
+      .pivoting = lu->schedule.pivoting,
+      .as_getf2 = as_getf2};
   lu->pivot_exchange.election.rows = f.places;
   choose_leaf(&f);
   return f;
 }
 
 void panel_preload(Lu *lu, Panel *panel) {
-  Factoring f = factoring_of(lu, panel, NULL);
+  Factoring f = factoring_of(lu, panel, NULL, false);
   f.preloading = true;
   factor_columns(&f, (Range){0, panel->width});
 }
 
-void panel_factor(Lu *lu, Panel *panel, const IdleWork *meanwhile) {
-  Factoring f = factoring_of(lu, panel, meanwhile);
+static void factor_panel(Lu *lu, Panel *panel, const IdleWork *meanwhile, bool as_getf2) {
+  Factoring f = factoring_of(lu, panel, meanwhile, as_getf2);
   verify_before_panel(lu, panel);
   factor_columns(&f, (Range){0, panel->width});
   verify_after_panel(lu, panel);
   if (f.pivoting == PIVOTS_BY_HOST)
     gpu_copy(GPU_QUEUE_PANEL, view_list(panel->pivots, panel->width),
              view_list(panel->host_pivots, panel->width));
+}
+
+/* The leaves multiply by reciprocals, and take any NaN in a column for its pivot. So they have done
+ * what getf2 does only if no pivot is subnormal, infinite or NaN. */
+static bool has_abnormal_pivot(System *system, const Panel *panel) {
+  copy_diagonal(GPU_QUEUE_PANEL, system->pinned, view_rows(panel->columns, 0, panel->width));
+  wait_for_queue(system, GPU_QUEUE_PANEL, matrix_idle_work(&system->matrix));
+  for (int i = 0; i < panel->width && system_status(system) == SOLVER_OK; i++)
+    if (system->pinned[i] != 0 && !isnormal(system->pinned[i])) return true;
+  return false;
+}
+
+/* The matrix still has the panel's columns as they were, so a GPU can try the fast way first. */
+void panel_factor(Lu *lu, Panel *panel, const IdleWork *meanwhile) {
+  System *system = &lu->system;
+  bool exacting = system->options.general && system->options.p == 1;
+  factor_panel(lu, panel, meanwhile, exacting && !system->on_device);
+  if (!exacting || !system->on_device || !has_abnormal_pivot(system, panel)) return;
+  matrix_fetch(&system->matrix, GPU_QUEUE_PANEL, panel->columns, panel->top,
+               axis_count(system->matrix.cols, panel->first));
+  factor_panel(lu, panel, meanwhile, true);
 }

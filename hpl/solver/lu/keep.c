@@ -1,34 +1,34 @@
-/* keep_factors. A sweep swaps no rows left of a panel, since appended columns need no L. So a
- * caller that keeps L pays for a pass of its own. */
+/* keep_factors. Appended columns need no L, so only a caller that keeps it pays for swapping the
+ * rows left of a panel. That waits for the last slab, since every slab needs the panels as they
+ * were. */
 #include "hpl/solver/lu/state.h"
 
 #include "gpu/core/arithmetic.h"
 #include "hpl/solver/matrix/algebra.h"
 
-static StepShape shape_at(const Lu *lu, int64_t first) {
-  return step_shape(&lu->schedule, &lu->system.matrix, first, lu->system.matrix.order, false);
+static int width_at(const Lu *lu, int64_t first) {
+  return step_shape(&lu->schedule, &lu->system.matrix, first, lu->system.matrix.order, false).width;
 }
 
-/* Panel by panel, which also brings the pivots to the host. */
-static void swap_resident_rows(Lu *lu) {
+/* The panel's own rows are left out, as its diagonal block is stored by another queue. */
+void keep_step(Lu *lu, Panel *panel) {
+  const Matrix *matrix = &lu->system.matrix;
+  if (!lu->system.options.keep_factors || matrix->slab < matrix->slabs - 1) return;
+  update_left(lu, panel);
+  if (matrix->arrival) matrix->arrival->finish_rows(matrix->arrival->feed.context, panel->top);
+}
+
+static void fetch_pivots(Lu *lu) {
   System *system = &lu->system;
-  Panel *panel = lu->panels;
-  for (int64_t first = 0; first < system->matrix.order; first += panel->width) {
-    StepShape shape = shape_at(lu, first);
-    View saved = view_list(lu->saved_pivots + first, shape.width);
-    const int32_t *pivots =
-        fetch_vector(system, saved); /* by then the last panel's swaps are over */
+  gpu_event_record(GPU_QUEUE_ROWS, system->marker);
+  gpu_event_await(GPU_QUEUE_BULK, system->marker);
+  for (int64_t first = 0, width; first < system->matrix.order; first += width) {
+    width = width_at(lu, first);
+    const int32_t *pivots = fetch_vector(system, view_list(lu->saved_pivots + first, width));
     if (system_status(system) != SOLVER_OK) return;
-    for (int i = 0; i < shape.width; i++)
+    for (int i = 0; i < width; i++)
       lu->kept_pivots[first + i] =
           (int32_t)first + pivot_in_range(pivots[i], i, (int32_t)(system->matrix.m - first));
-    panel_assign(lu, panel, &shape);
-    gpu_copy(GPU_QUEUE_ROWS, view_list(panel->pivots, shape.width), saved);
-    swap_plan(lu, panel);
-    gpu_event_record(GPU_QUEUE_ROWS, panel->ready);
-    update_left(lu, panel);
-    gpu_event_await(GPU_QUEUE_BULK, panel->ready);
-    announce_step(system);
   }
 }
 
@@ -58,7 +58,7 @@ static void swap_stored_rows(Lu *lu) {
   int64_t end = min64(matrix->order, matrix_stored_end(matrix));
   for (int64_t first = 0, width; first < end && system_status(system) == SOLVER_OK;
        first += width) {
-    width = shape_at(lu, first).width;
+    width = width_at(lu, first);
     RowSwaps swaps = {matrix_columns(matrix, first, width), lu->kept_pivots, .first = first + width,
                       .end = matrix->order};
     if (on_device(swaps.a.data))
@@ -69,7 +69,8 @@ static void swap_stored_rows(Lu *lu) {
   }
 }
 
-void swap_rows_of_l(Lu *lu) {
-  swap_resident_rows(lu);
+void keep_finish(Lu *lu) {
+  if (!lu->system.options.keep_factors) return;
+  fetch_pivots(lu);
   swap_stored_rows(lu);
 }

@@ -30,11 +30,9 @@ static void shape(Lu *lu, const SolverOptions *options, Comm *comm, Position pla
                  .rows_travel = !alone,
                  .depth = (int)min64(options->depth, ceil_div(system->matrix.order, system->nb)),
                  .nccl_sms = gpu_link_multiprocessors()};
-  /* An inverse's zeros carry an infinity or NaN to the rows above it. That shows on the
-   * diagonal, but the last columns of a wide matrix have no entry there. */
-  bool may_hide_nan = options->general && options->n > options->m;
-  lu->inverts = system->on_device && options->u == TRANSPOSED && !may_hide_nan;
-  lu->as_getf2 = options->general && !system->on_device && options->p == 1;
+  /* What an inverse may add to the error is more than a matrix of few rows would otherwise have. */
+  bool one_panel = options->general && options->m <= system->nb;
+  lu->inverts = system->on_device && options->u == TRANSPOSED && !one_panel;
   lu->section_count = section_count(&lu->schedule, &system->matrix);
 }
 

@@ -89,7 +89,6 @@ struct Lu {
   Schedule schedule;
   StepShape shape; /* of the step that is being queued */
   bool inverts;    /* U is solved for by products, at twice the rate of cublasDtrsm */
-  bool as_getf2;   /* the host finds each pivot and scales its column, exactly as getf2 does */
 
   Panel *panels; /* a ring of depth + 1 */
   Section ahead; /* the next panel's columns */
@@ -153,7 +152,9 @@ void update_left(Lu *lu, Panel *panel);
 /* Makes the sections' calls of cuBLAS on zeros, except for their one large product each. */
 void update_preload(Lu *lu, Panel *panel);
 
-/* keep.c: after the last sweep, leaves L and the pivots as getrf does. */
-void swap_rows_of_l(Lu *lu);
+/* keep.c: with keep_factors, these leave L and the pivots as getrf does. The first is for each
+ * panel once its update is queued, and the second for the end. */
+void keep_step(Lu *lu, Panel *panel);
+void keep_finish(Lu *lu);
 
 #endif

@@ -12,11 +12,12 @@
  *   7 factor panel k                        PANEL    3; 6; 7 on the rest of the process column
  *   8 broadcast it along the process row    links    7 on the root; 4 on each receiver
  *   9 update the sections by panel k - d    BULK     5
+ *  10 laswp it in L, if that is kept        links    9
  *
- * With d = 0 there is no 2 or 3, and 1, 5 and 9 follow 8. A section's 9 may be queued as soon as
- * its 5 is over, which is all that it waits for. The collectives have their places too: in
- * 7 the process column agrees on the leaf width, and perhaps on each pivot (factor.c), and after 9
- * the grid may agree to stop (verify.c).
+ * With d = 0 there is no 2 or 3, and 1, 5, 9 and 10 follow 8. A section's 9 may be queued as soon
+ * as its 5 is over, which is all that it waits for. The collectives have their places too: in 7 the
+ * process column agrees on the leaf width, and perhaps on each pivot (factor.c), and after 10 the
+ * grid may agree to stop (verify.c).
  *
  * All ranks have the same tasks, because widths and sections (shape.c) depend only on the sizes, on
  * the pivoting that lu_open agrees, and on tuning that no model of card changes (tuning.h). A task
@@ -35,7 +36,6 @@
 
 #include "hpl/solver/comm/wait.h"
 #include "hpl/solver/lu/verify.h"
-#include "hpl/solver/matrix/algebra.h"
 #include "hpl/solver/matrix/substitute.h"
 
 #include <math.h>
@@ -84,8 +84,10 @@ static void count_step(const Lu *lu, const Sweep *sweep, const Panel *retired) {
 
 /* Applies the oldest pending panel to the columns that the step's shape updates. */
 static void apply_oldest(Lu *lu, Sweep *sweep) {
-  update_begin(lu, panel_of(lu, sweep->applied++));
+  Panel *oldest = panel_of(lu, sweep->applied++);
+  update_begin(lu, oldest);
   update_finish(lu);
+  keep_step(lu, oldest);
 }
 
 /* Makes the panel at a global column, and returns the column after it. */
@@ -110,6 +112,7 @@ static int64_t step(Lu *lu, Sweep *sweep, int64_t first, int64_t end) {
   update_send_deferred(lu);
   panel_factor_and_send(lu, next, &updating);
   update_finish(lu);
+  if (overlaps) keep_step(lu, panel_of(lu, sweep->applied - 1));
   sweep->made++;
 
   if (depth == 0) apply_oldest(lu, sweep);
@@ -164,42 +167,14 @@ void lu_sample_steps(System *system, int64_t first, int steps, Sample *sample) {
   sample->end = reached[MARK_END];
 }
 
+/* The caller of an Arrival may take the finished slab at once. */
 static void fetch_next_slab(System *system) {
+  if (system->matrix.arrival) wait_for_queue(system, GPU_QUEUE_BULK, &system->matrix.arrival->feed);
   span_begin(system, GPU_QUEUE_BULK, PHASE_SLABS, slab_global_end(&system->matrix));
   matrix_next_slab(&system->matrix);
   span_end(system, GPU_QUEUE_BULK);
   announce(system, "slab exchange");
   wait_for_queue(system, GPU_QUEUE_BULK, matrix_idle_work(&system->matrix));
-}
-
-/* The leaves multiply by reciprocals, and take any NaN in a column for its pivot. So they have done
- * what getrf does only if no pivot of the slab is subnormal, infinite or NaN. */
-static bool has_abnormal_pivot(System *system) {
-  const Matrix *matrix = &system->matrix;
-  int64_t first = slab_begin(matrix);
-  int64_t count = min64(matrix->order, slab_end(matrix)) - first;
-  if (count > 0)
-    copy_diagonal(GPU_QUEUE_BULK, system->pinned,
-                  view_rows(matrix_place(matrix, first, count), first, count));
-  wait_for_queue(system, GPU_QUEUE_BULK, matrix_idle_work(matrix));
-  for (int64_t i = 0; i < count && system_status(system) == SOLVER_OK; i++)
-    if (system->pinned[i] != 0 && !isnormal(system->pinned[i])) return true;
-  return false;
-}
-
-static void factor_slab(Lu *lu) {
-  System *system = &lu->system;
-  const Arrival *arrival = system->matrix.arrival;
-  int64_t end = min64(system->matrix.order, slab_global_end(&system->matrix));
-  sweep_columns(lu, 0, end);
-  if (!arrival) return;
-  if (system->options.general && !lu->as_getf2 && has_abnormal_pivot(system)) {
-    lu->as_getf2 = true;
-    lu->inverts = false;
-    arrival->reload(arrival->feed.context);
-    sweep_columns(lu, 0, end);
-  }
-  wait_for_queue(system, GPU_QUEUE_BULK, &arrival->feed); /* the caller may take the slab next */
 }
 
 /* A matrix that is all on the device is one slab. */
@@ -208,11 +183,10 @@ SolverStatus lu_factor(Lu *lu) {
   verify_reset(lu);
   for (int slab = 0; slab < matrix->slabs; slab++) {
     if (slab > 0) fetch_next_slab(&lu->system);
-    factor_slab(lu);
+    sweep_columns(lu, 0, min64(matrix->order, slab_global_end(matrix)));
     if (lu->verifier.has_stopped) return SOLVER_CHECK_FAILED;
   }
-  if (lu->system.options.keep_factors && system_status(&lu->system) == SOLVER_OK)
-    swap_rows_of_l(lu);
+  keep_finish(lu);
   return system_status(&lu->system);
 }
 

@@ -159,7 +159,9 @@ void update_begin(Lu *lu, Panel *panel) {
 }
 
 void update_left(Lu *lu, Panel *panel) {
-  Section *section = lu->sections;
+  Section borrowed = lu->sections[0]; /* whose own columns the next step must still know */
+  Section *section = &borrowed;
+  section->depends_on = 0;
   const Matrix *matrix = &lu->system.matrix;
   int64_t end = axis_count(matrix->cols, panel->first);
   int64_t widest = widest_section(&lu->schedule, matrix, 0);
@@ -174,7 +176,6 @@ void update_left(Lu *lu, Panel *panel) {
                section->pivot_rows);
     gpu_event_record(GPU_QUEUE_BULK, section->done);
   }
-  section->panel = NULL;
 }
 
 void update_preload(Lu *lu, Panel *panel) {

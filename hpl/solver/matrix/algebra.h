@@ -13,7 +13,8 @@ void solve_upper(GpuQueue queue, View t, View b);
 
 /* x = t^-1 b for a unit lower t, by products, given what gpu_invert_blocks made of t. It
  * overwrites b with partial results. Unless `unsafe` is NULL, the blocks that gpu_judge_inverses
- * has flagged there are solved again by substitution, which the host need not know of. */
+ * has flagged there, and columns that are not finite, are solved again by substitution, which the
+ * host need not know of. */
 void solve_by_inverses(GpuQueue queue, View t, View inverses, const int32_t *unsafe, View b,
                        View x);
 
