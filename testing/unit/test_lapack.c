@@ -142,13 +142,14 @@ static void use_blocks_of(int nb) {
   }
 }
 
-/* Only a matrix of several panels has U solved for with inverses. */
+/* Only a matrix of over 512 rows has U solved for with inverses. */
 static void inverses_are_used_only_where_safe(void) {
   take(HPLGPU_ROUTE_DEVICE, SIZE_MAX);
   trial(1040, 1040, 0, PARTLY_BAD_L); /* the second block of the first panel */
   trial(530, 530, 2, HIDDEN_BAD_L);
   use_blocks_of(64);
-  trials(2, 130, 260);
+  for (Kind kind = WILD_ROWS; kind <= HIDDEN_BAD_L; kind++)
+    trial(520, 200 + 80 * (int)kind, 0, kind);
   hplgpu_release();
 }
 
@@ -180,9 +181,8 @@ static void a_host_matrix_is_factored_while_it_arrives(void) {
 
 /* The diagonal does not show it, and the rows above it must stay finite. */
 static void an_infinity_right_of_the_diagonal_spreads_only_downwards(void) {
-  enum { M = 20, N = 50 };
+  enum { M = 520, N = 550 }; /* so that inverses are used */
   take(HPLGPU_ROUTE_OFFLOAD, SIZE_MAX);
-  use_blocks_of(16); /* so that inverses are used */
   Operand a = operand_of(M, N, false, false);
   int ipiv[M];
   for (int i = 0; i < M; i++) *view_at(a.view, i, i) = M;
@@ -190,7 +190,6 @@ static void an_infinity_right_of_the_diagonal_spreads_only_downwards(void) {
   CHECK(hplgpu_dgetrf(HplColumnMajor, M, N, a.array.host, (int)a.view.ld, ipiv) == 0);
   for (int i = 0; i < M; i++) CHECK(!isfinite(*view_at(a.view, i, N - 1)) == (i >= M / 2));
   array_free(a.array);
-  hplgpu_release();
 }
 
 static void the_lu_emulates_only_when_asked(void) {

@@ -1,5 +1,5 @@
 /* getrf, getrs and gesv on the GPU. The work is done in copies, and the caller's matrices are
- * written only once all memory has been had. */
+ * written only once all allocations are made. */
 #ifndef HPL_LIB_LAPACK_ON_GPU_H
 #define HPL_LIB_LAPACK_ON_GPU_H
 

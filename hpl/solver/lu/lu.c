@@ -31,8 +31,8 @@ static void shape(Lu *lu, const SolverOptions *options, Comm *comm, Position pla
                  .depth = (int)min64(options->depth, ceil_div(system->matrix.order, system->nb)),
                  .nccl_sms = gpu_link_multiprocessors()};
   /* What an inverse may add to the error is more than a matrix of few rows would otherwise have. */
-  bool one_panel = options->general && options->m <= system->nb;
-  lu->inverts = system->on_device && options->u == TRANSPOSED && !one_panel;
+  bool few_rows = options->general && options->m <= 2L * GPU_INVERSE_ORDER;
+  lu->inverts = system->on_device && options->u == TRANSPOSED && !few_rows;
   lu->section_count = section_count(&lu->schedule, &system->matrix);
 }
 
