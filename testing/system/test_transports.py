@@ -89,9 +89,17 @@ class Trials(GridCase):
         self.assertIn("an NCCL transfer", finding["message"])
 
     @needs_nccl
-    def test_the_run_times_out_if_nccl_cannot_connect_at_one_end(self):
-        run = on_fake("--timeout", 3, **changed(TWO_NODES, 2, FAKECUDA_NCCL_REFUSES=1))
-        self.exits(run, 4, 'timeout=3s in phase="starting NCCL, which --transport staged does')
+    def test_the_rank_that_nccl_cannot_connect_ends_the_run_before_any_timeout(self):
+        run = on_fake("--timeout", 4, **changed(TWO_NODES, 2, FAKECUDA_NCCL_REFUSES=1))
+        self.exits(run, 4, "rank=2 .*NCCL failed here, and other ranks are stuck in it: .*staged")
+
+    @needs_nccl
+    def test_auto_goes_on_if_nccl_cannot_start(self):
+        for name in "ncclGetUniqueId", "ncclCommInitRank":
+            fails = {"FAKECUDA_FAIL_NAME": name}
+            for how in {**TWO_NODES, "env": fails}, changed(TWO_NODES, 0, **fails):
+                (finding,) = failed_paths(self.takes("peer+staged", **how))
+                self.assertIn(name, finding["message"])
 
     @needs_nccl
     def test_auto_goes_on_if_nccl_hangs_on_one_node_or_on_all(self):
@@ -122,9 +130,7 @@ class Trials(GridCase):
     def test_errors_of_nccl_end_the_run(self):
         for name in ("ncclCommInitRank", "ncclSend", "ncclGroupEnd", "ncclCommGetAsyncError"):
             run = on_fake("--transport", "nccl", rank_env={2: {"FAKECUDA_FAIL_NAME": name}})
-            self.exits(run, 4, r"error: rank=2 host=\S+ .*(nccl|NCCL)")
-        run = on_fake(**changed(TWO_NODES, 2, FAKECUDA_FAIL_NAME="ncclCommInitRank"))
-        self.exits(run, 4, "error: rank=2 .*ncclCommInitRank.*--transport staged")
+            self.exits(run, 4, r"error: .*rank=2\b.*(nccl|NCCL)")
 
     @needs_nccl
     def test_every_link_of_every_grid_is_open_before_memory_is_measured(self):
@@ -183,11 +189,18 @@ class Speed(GridCase):
         _, links, warnings = self.choice((0, 0), slow)
         self.assertEqual((links, len(warnings)), ("peer=0 nccl=0 mpi=0 staged=1", 2))
 
+    def test_a_path_that_is_slow_in_either_direction(self):
+        for rank in 0, 1:
+            _, links, _ = self.choice((0, 1), {rank: {"FAKECUDA_SLOW_NCCL": 1}})
+            self.assertEqual(links, "peer=0 nccl=0 mpi=0 staged=1")
+
     def test_nccl_that_changes_only_long_messages(self):
-        bad = {"FAKECUDA_BAD_LINKS": 2, "FAKECUDA_BAD_FROM": 4 << 20}
-        _, links, (warning,) = self.choice((0, 1), {0: bad})
-        self.assertEqual(links, "peer=0 nccl=0 mpi=0 staged=1")
-        self.assertIn("changed a long message", warning["message"])
+        """From 8192 bytes on, the staged path's chunks are changed too."""
+        for rank, least in (0, 4 << 20), (1, 4 << 20), (0, 8192):
+            bad = {"FAKECUDA_BAD_LINKS": 2 >> rank, "FAKECUDA_BAD_FROM": least}
+            _, links, (warning,) = self.choice((0, 1), {rank: bad})
+            self.assertEqual(links, "peer=0 nccl=0 mpi=0 staged=1")
+            self.assertRegex(warning["message"], "changed a long message.*--accept tests the links")
 
     def test_peer_copies_that_lose_data_keep_nccl_between_nodes(self):
         run = self.takes("nccl+staged", env={"FAKECUDA_IPC_LOSES": 1}, **TWO_NODES)

@@ -175,12 +175,14 @@ static void judge_path(Findings *findings, const Machine *machine, TransportKind
     if (findings_are_strict() ? !met_error(failure) : r != path->first.rank) continue;
     char peer[32] = "";
     if (failure->peer >= 0) snprintf(peer, sizeof peer, " with peer=%d", failure->peer);
-    name_failing_rank(findings_add(findings, FINDING_PATH_FAILED, (Subject){0},
-                                   "path=%s failed its trial on links=%d, as at rank=%d host=%s%s "
-                                   "(%s), so a slower one is used; %s",
-                                   TRANSPORT_NAMES[kind], path->links, r, machine->ranks[r].host,
-                                   peer, failure->why, transport_remedy(kind, met_error(failure))),
-                      failure, cause);
+    name_failing_rank(
+        findings_add(findings, FINDING_PATH_FAILED, (Subject){0},
+                     "path=%s failed its trial on links=%d, as at rank=%d host=%s%s "
+                     "(%s), so a slower one is used; %s",
+                     TRANSPORT_NAMES[kind], path->links, r, machine->ranks[r].host, peer,
+                     failure->why,
+                     transport_remedy(kind, met_error(failure) ? PATH_MET_ERROR : PATH_CORRUPTS)),
+        failure, cause);
   }
 }
 
@@ -191,14 +193,16 @@ static bool is_last_choice(const Machine *machine, int kind) {
 
 static void judge_timing(Findings *findings, const Machine *machine, TransportKind kind) {
   const PathTiming *timing = &transports()->timings[kind];
-  Finding *finding = findings_add(
-      findings, FINDING_SLOW_PATH, (Subject){.part = PART_RANK, .rank = timing->from},
-      "path=%s is not used on links=%d: from host=%s to host=%s it %s gbs=%.3g, and staged gave "
-      "staged_gbs=%.3g; %s",
-      TRANSPORT_NAMES[kind], timing->links_lost, machine->ranks[timing->from].host,
-      machine->ranks[timing->to].host,
-      timing->direct_rate > 0 ? "gave" : "changed a long message, which counts as",
-      timing->direct_rate / 1e9, timing->staged_rate / 1e9, transport_remedy(kind, false));
+  Finding *finding =
+      findings_add(findings, FINDING_SLOW_PATH, (Subject){.part = PART_RANK, .rank = timing->from},
+                   "path=%s is not used on links=%d: between rank=%d of host=%s and peer=%d of "
+                   "peer_host=%s it %s gbs=%.3g, and staged gave "
+                   "staged_gbs=%.3g; %s",
+                   TRANSPORT_NAMES[kind], timing->links_lost, timing->from,
+                   machine->ranks[timing->from].host, timing->to, machine->ranks[timing->to].host,
+                   timing->direct_rate > 0 ? "gave" : "changed a long message, which counts as",
+                   timing->direct_rate / 1e9, timing->staged_rate / 1e9,
+                   transport_remedy(kind, timing->direct_rate > 0 ? PATH_IS_SLOW : PATH_CORRUPTS));
   finding_figures(finding, timing->direct_rate / 1e9, timing->staged_rate / 1e9)->peer = timing->to;
 }
 

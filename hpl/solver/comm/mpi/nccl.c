@@ -4,31 +4,50 @@
 #include "hpl/solver/comm/flow.h"
 #include "hpl/solver/comm/mpi/calls.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-static void require(const Comm *comm, bool done) {
-  if (!done)
-    comm_abort(comm, SOLVER_LINK_FAILED,
-               "NCCL could not start: %s; " NCCL_REMEDY
-               "; on an NVL72 without IMEX, set NCCL_MNNVL_ENABLE=0",
-               gpu_link_error() ? gpu_link_error() : "the GPU failed");
+typedef struct {
+  const Comm *comm;
+  MPI_Request barrier;
+  double deadline;
+} Meeting;
+
+static int poll_meeting(void *context) {
+  Meeting *meeting = context;
+  int done;
+  MPI(Test, &meeting->barrier, &done, MPI_STATUS_IGNORE);
+  if (done) return PEER_NONE;
+  if (gpu_link_error() && gpu_deadline_clock() > meeting->deadline)
+    comm_abort(meeting->comm, SOLVER_LINK_FAILED,
+               "NCCL failed here, and other ranks are stuck in it: %s; " NCCL_REMEDY,
+               gpu_link_error());
+  return PEER_SEVERAL;
 }
 
-void nccl_open(const Group *world, bool takes_part) {
+void nccl_await_ranks(const Group *world, double patience) {
+  Meeting meeting = {world->comm, .deadline = gpu_deadline_clock() + patience};
+  MPI(Ibarrier, mpi_comm(world), &meeting.barrier);
+  wait_until(world->comm, PEER_SEVERAL, poll_meeting, &meeting, NULL);
+}
+
+void nccl_open(const Group *world, bool takes_part, double patience, char *why, size_t size) {
   Comm *comm = world->comm;
   Group *members = group_split(world, takes_part ? 0 : -1, world->me);
+  gpu_link_tolerate_errors(true);
   if (members) {
     comm->nccl_ranks = comm_realloc(comm, comm->nccl_ranks, (size_t)world->size, sizeof(int));
     for (int m = 0; m < members->size; m++) comm->nccl_ranks[members->world_rank[m]] = m;
     GpuLinkId id = {{0}};
-    gpu_link_tolerate_errors(true);
-    require(comm, members->me != 0 || gpu_link_new_id(&id));
+    bool has_id = group_all(members, members->me != 0 || gpu_link_new_id(&id));
     group_broadcast(members, &id, sizeof id);
-    require(comm, (comm->nccl = gpu_link_open(&id, members->size, members->me)) != NULL);
-    gpu_link_tolerate_errors(false);
+    if (has_id) comm->nccl = gpu_link_open(&id, members->size, members->me);
+    if (gpu_failed()) comm_abort(comm, SOLVER_LINK_FAILED, "NCCL could not start: the GPU failed");
   }
+  nccl_await_ranks(world, patience);
+  snprintf(why, size, "%s", gpu_link_error() ? gpu_link_error() : "");
+  gpu_link_tolerate_errors(false);
   group_free(members);
-  group_barrier(world);
 }
 
 void nccl_close(Comm *comm) {

@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-/* All pairs are timed at once, so six such messages take a second only below 0.1 GB/s. */
-enum { MAX_PAIRS = 16, PASSES = 3, MESSAGE_BYTES = 16 << 20, STAGED_CHUNK = 2 << 20 };
+/* All pairs are timed at once, so eight such messages take a second only below 0.14 GB/s. */
+enum { MAX_PAIRS = 16, PASSES = 2, MESSAGE_BYTES = 16 << 20, STAGED_CHUNK = 2 << 20 };
 
 /* A near tie goes to the direct path, so that the choice is steady. */
 static const double CLEARLY_FASTER = 1.25;
@@ -55,6 +55,7 @@ static PairSample draw_pairs(const Group *world, const bool *links) {
   return sample;
 }
 
+/* Of the slower direction, or 0 if either changed the data. */
 static double rate_on(Group *pair, const Group *together, TransportKind kind) {
   TransportKind *path = &pair->comm->paths[pair->world_rank[!pair->me]];
   TransportKind chosen = *path;
@@ -65,11 +66,15 @@ static double rate_on(Group *pair, const Group *together, TransportKind kind) {
                                                     .staging_bytes = staging_bytes,
                                                     .chunk_bytes = MESSAGE_BYTES});
   buffers_map(pair, NULL);
-  OneWay way = link_test_one_way(&test, together, 0, PASSES);
+  double rate = INFINITY;
+  for (int from = 0; from < 2; from++) {
+    OneWay way = link_test_one_way(&test, together, from, PASSES);
+    rate = fmin(rate, way.corrupt ? 0 : way.rate);
+  }
   buffers_unmap(pair);
   link_test_close(&test);
   *path = chosen;
-  return way.corrupt ? 0 : way.rate;
+  return rate;
 }
 
 /* Keeps each path's best rate so far. */
@@ -88,8 +93,13 @@ static void time_pairs(Group *world, TransportKind kind, PairSample *sample) {
   group_largest(world, (double *)sample->rates, 2L * sample->count);
 }
 
+/* A path that changed the data loses even if the staged one did too, so that it is told of. */
+static double direct_share(const PairSample *sample, int i) {
+  return sample->rates[i].direct > 0 ? sample->rates[i].direct / sample->rates[i].staged : 0;
+}
+
 static bool has_lost(const PairSample *sample, int i) {
-  return sample->rates[i].staged > CLEARLY_FASTER * sample->rates[i].direct;
+  return CLEARLY_FASTER * direct_share(sample, i) < 1;
 }
 
 /* How many pairs have lost: of all, or with a node given, of those that have an end there. */
@@ -104,9 +114,7 @@ static int count_losses(const Comm *comm, const PairSample *sample, const int *n
 static PathTiming worst_of(const PairSample *sample) {
   int worst = 0;
   for (int i = 1; i < sample->count; i++)
-    if (sample->rates[i].direct * sample->rates[worst].staged <
-        sample->rates[worst].direct * sample->rates[i].staged)
-      worst = i;
+    if (direct_share(sample, i) < direct_share(sample, worst)) worst = i;
   return (PathTiming){sample->count,
                       sample->ends[worst][0],
                       sample->ends[worst][1],

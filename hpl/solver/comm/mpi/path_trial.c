@@ -55,6 +55,8 @@ static void settle_with_partners(LinkTrial *trial) {
   for (Partner *p = trial->partners; p < trial->partners + trial->count; p++)
     MPI(Isend, &p->mine, sizeof p->mine, MPI_BYTE, p->rank, TAG_TRIAL, mpi_comm(trial->world),
         &p->told);
+  /* Those that do not hear of an error first wait for their own deadline. */
+  if (trial->kind == TRANSPORT_NCCL) nccl_await_ranks(trial->world, 1.5 * trial->patience);
   for (Partner *p = trial->partners; p < trial->partners + trial->count; p++) {
     mpi_wait(trial->world->comm, &p->told, p->rank, NULL);
     mpi_wait(trial->world->comm, &p->heard, p->rank, NULL);

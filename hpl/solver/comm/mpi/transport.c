@@ -23,17 +23,20 @@ typedef struct {
   Transports *chosen;
 } Choice;
 
-const char *transport_remedy(TransportKind kind, bool met_error) {
-  if (kind == TRANSPORT_PEER && !met_error)
+const char *transport_remedy(TransportKind kind, PathTrouble trouble) {
+  if (kind == TRANSPORT_PEER && trouble != PATH_MET_ERROR)
     return "between PCIe cards that is usually an IOMMU or ACS, which must be off for peer copies; "
            "--transport staged does not try this path";
-  if (kind == TRANSPORT_NCCL && !met_error)
+  if (kind == TRANSPORT_NCCL && trouble == PATH_CORRUPTS)
+    return "--accept tests the links, and --transport staged does not try this path";
+  if (kind == TRANSPORT_NCCL && trouble == PATH_IS_SLOW)
     return "NCCL_DEBUG=INFO shows whether NCCL has fallen back to sockets, as on Slingshot or EFA "
            "without the aws-ofi-nccl plugin; --transport nccl takes it anyway";
   if (kind == TRANSPORT_PEER)
     return "let every rank see all GPUs of its node, as with srun --gres=gpu:COUNT --gpu-bind=none "
            "in place of --gpus-per-task; --transport nccl or staged does not try this path";
-  if (kind == TRANSPORT_NCCL) return NCCL_REMEDY;
+  if (kind == TRANSPORT_NCCL)
+    return NCCL_REMEDY "; on an NVL72 without IMEX, set NCCL_MNNVL_ENABLE=0";
   return kind == TRANSPORT_MPI ? AWARE_MPI_REMEDY : "check MPI and the network";
 }
 
@@ -115,11 +118,29 @@ static bool fails_by_design(const Choice *c, const TransportFailure *failure, co
   return group_all(c->world, denied && failed_here == tried_here);
 }
 
+/* With all ranks, of which each gives its error or "". Zero if none has one. */
+static TransportFailure gather_errors(const Group *world, const char *why) {
+  LinkFailure mine = {.tried = true, .rank = world->me, .peer = -1};
+  snprintf(mine.why, sizeof mine.why, "%s", why);
+  int first = (int)group_min(world, why[0] ? world->me : world->size);
+  if (first == world->size) return (TransportFailure){0};
+  LinkFailure *all = group_gather(world, &mine, sizeof mine, true);
+  return (TransportFailure){.first = all[first], .by_rank = all};
+}
+
 static const char TRYING[] = "trying the links";
 
 static void announce(const Choice *c, const char *activity) {
   notify(&c->world->comm->observer, (SolverEvent){.kind = EVENT_ACTIVITY, .name = activity});
   notify(&c->world->comm->observer, (SolverEvent){.kind = EVENT_STEP});
+}
+
+static TransportFailure start_nccl(const Choice *c) {
+  char why[sizeof((LinkFailure){0}.why)];
+  nccl_open(c->world, c->sites[c->world->me].talks, c->patience, why, sizeof why);
+  TransportFailure failure = gather_errors(c->world, why);
+  if (failure.by_rank) nccl_abort(c->world->comm);
+  return failure;
 }
 
 /* Tries a path on those links, and keeps it where it works. False if it failed on any. */
@@ -129,10 +150,10 @@ static bool try_path(const Choice *c, TransportKind kind, Reach reach, bool opti
   if (count_links(c->world, links) > 0) {
     announce(c, kind == TRANSPORT_NCCL ? "starting NCCL, which --transport staged does without"
                                        : TRYING);
-    if (kind == TRANSPORT_NCCL) nccl_open(c->world, c->sites[c->world->me].talks);
+    if (kind == TRANSPORT_NCCL) failure = start_nccl(c);
     for (int r = 0; r < c->world->size; r++)
       if (links[r]) c->paths[r] = kind;
-    failure = try_links(c->world, kind, optional, c->patience, links);
+    if (!failure.by_rank) failure = try_links(c->world, kind, optional, c->patience, links);
     failure.links = count_links(c->world, links);
     announce(c, TRYING);
   }
@@ -155,24 +176,23 @@ static bool try_path(const Choice *c, TransportKind kind, Reach reach, bool opti
 static const char *insist_on(const Choice *c, TransportKind kind, Reach reach) {
   if (try_path(c, kind, reach, false)) return NULL;
   const LinkFailure *failure = &c->chosen->failures[kind].first;
+  char where[64];
+  snprintf(where, sizeof where, failure->peer < 0 ? "on rank=%d" : "between rank=%d and rank=%d",
+           failure->rank, failure->peer);
   snprintf(c->chosen->refusal, sizeof c->chosen->refusal,
-           "transport=%s failed its trial between rank=%d and rank=%d: %s; %s",
-           TRANSPORT_NAMES[kind], failure->rank, failure->peer, failure->why,
-           transport_remedy(kind, !failure->corrupts));
+           "transport=%s failed its trial %s: %s; %s", TRANSPORT_NAMES[kind], where, failure->why,
+           transport_remedy(kind, failure->corrupts ? PATH_CORRUPTS : PATH_MET_ERROR));
   return c->chosen->refusal;
 }
 
 /* One rank without the library costs all their NCCL, so it must not go unsaid. */
 static void note_ranks_without_nccl(const Choice *c, const bool *left) {
   const char *why = gpu_link_why_not();
-  LinkFailure mine = {.tried = true, .rank = c->world->me, .peer = -1};
-  if (why) snprintf(mine.why, sizeof mine.why, "%s", why);
-  int first = (int)group_min(c->world, why ? c->world->me : c->world->size);
   int links = count_links(c->world, left);
-  if (first == c->world->size || links == 0 || group_all(c->world, why)) return;
-  LinkFailure *all = group_gather(c->world, &mine, sizeof mine, true);
-  keep_failure(c->chosen, TRANSPORT_NCCL,
-               (TransportFailure){.links = links, .first = all[first], .by_rank = all});
+  if (links == 0 || group_all(c->world, why)) return;
+  TransportFailure failure = gather_errors(c->world, why ? why : "");
+  failure.links = links;
+  keep_failure(c->chosen, TRANSPORT_NCCL, failure);
 }
 
 /* Takes a path that has passed its trial off the links on which the staged one is clearly faster.

@@ -25,7 +25,7 @@ typedef struct {
   PathTiming timings[TRANSPORTS];
   int links_without_peer_access; /* by design, which is no failure */
   bool mpi_claims_cuda;
-  char refusal[400];
+  char refusal[480];
 } Transports;
 
 /* With all ranks, and again after each close: gives each link the best path that carries a trial
@@ -35,7 +35,7 @@ const char *transport_open(Group *world, bool use_gpu, TransportRequest request,
                            Transports *chosen);
 void transport_close(Comm *comm, Transports *chosen);
 
-/* What to do about a path that has met an error, or else is slow or has changed the data. */
-const char *transport_remedy(TransportKind kind, bool met_error);
+typedef enum { PATH_MET_ERROR, PATH_CORRUPTS, PATH_IS_SLOW } PathTrouble;
+const char *transport_remedy(TransportKind kind, PathTrouble trouble);
 
 #endif
