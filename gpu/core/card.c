@@ -11,25 +11,27 @@ enum { TENSOR = CARD_FP16 | CARD_INT8, HOPPER = TENSOR | CARD_HOPPER };
 /* A card takes the first row that matches it. The FP64 rates are NVIDIA's published peaks, over the
  * SMs and the boost clock. The watts are fitted to the rates in docs/validation.md. */
 static const CardModel MODELS[] = {
-    /* name, capabilities, in the device's name, engines, FP64 a cycle, watts a TFLOP/s, source */
-    {"p100", 60, 60, "", 0, 64, 24, PUBLISHED},
-    {"v100", 70, 70, "", CARD_FP16, 64, 24, PUBLISHED},
-    {"gtx16", 75, 75, "GTX 16", CARD_INT8, 4, 0, PUBLISHED}, /* INT8 by dp4a: no tensor cores */
-    {"t4", 75, 75, "", TENSOR, 4, 0, PUBLISHED},             /* and RTX 20 */
-    {"a100", 80, 80, "", TENSOR, 128, 24, PUBLISHED},
-    {"a10", 86, 86, "", TENSOR, 4, 0, PUBLISHED},          /* and A40, RTX 30 */
-    {"l40s", 89, 89, "", TENSOR, 4, 0, PUBLISHED},         /* and L4, RTX 40 */
-    {"h200", 90, 90, "H200", HOPPER, 256, 15.2, MEASURED}, /* before "H20", which matches it too */
-    {"h20", 90, 90, "H20", HOPPER, 6, 0, PUBLISHED},
-    {"h800", 90, 90, "H800", HOPPER, 4, 0, PUBLISHED},
-    {"h100", 90, 90, "", HOPPER, 256, 15.2, MEASURED},
-    {"b200", 100, 100, "", TENSOR, 128, 24, PUBLISHED},
-    {"b300", 103, 103, "", TENSOR, 4, 0, PUBLISHED},
-    {"rtx50", 120, 120, "", TENSOR, 4, 0, PUBLISHED},
+    /* name, capabilities, in the device's name, engines, FP64 a cycle, watts a TFLOP/s, SMs, source
+     */
+    {"p100", 60, 60, "", 0, 64, 24, 56, PUBLISHED},
+    {"v100", 70, 70, "", CARD_FP16, 64, 24, 80, PUBLISHED},
+    {"gtx16", 75, 75, "GTX 16", CARD_INT8, 4, 0, 24, PUBLISHED}, /* INT8 by dp4a: no tensor cores */
+    {"t4", 75, 75, "", TENSOR, 4, 0, 40, PUBLISHED},             /* and RTX 20 */
+    {"a100", 80, 80, "", TENSOR, 128, 24, 108, PUBLISHED},
+    {"a10", 86, 86, "", TENSOR, 4, 0, 72, PUBLISHED},   /* and A40, RTX 30 */
+    {"l40s", 89, 89, "", TENSOR, 4, 0, 142, PUBLISHED}, /* and L4, RTX 40 */
+    {"h200", 90, 90, "H200", HOPPER, 256, 15.2, 132,
+     MEASURED}, /* before "H20", which matches it too */
+    {"h20", 90, 90, "H20", HOPPER, 6, 0, 78, PUBLISHED},
+    {"h800", 90, 90, "H800", HOPPER, 4, 0, 132, PUBLISHED},
+    {"h100", 90, 90, "", HOPPER, 256, 15.2, 132, MEASURED},
+    {"b200", 100, 100, "", TENSOR, 128, 24, 148, PUBLISHED},
+    {"b300", 103, 103, "", TENSOR, 4, 0, 148, PUBLISHED},
+    {"rtx50", 120, 120, "", TENSOR, 4, 0, 170, PUBLISHED},
     /* Any other card is taken to have little FP64, as most have, so that none is found too slow. */
-    {"other", 75, INT_MAX, "", TENSOR, 4, 0, ASSUMED},
-    {"other-volta", 70, 74, "", CARD_FP16, 4, 0, ASSUMED},
-    {"other-pascal", 0, 69, "", 0, 4, 0, ASSUMED},
+    {"other", 75, INT_MAX, "", TENSOR, 4, 0, 64, ASSUMED},
+    {"other-volta", 70, 74, "", CARD_FP16, 4, 0, 8, ASSUMED},
+    {"other-pascal", 0, 69, "", 0, 4, 0, 28, ASSUMED},
 };
 
 enum { MODEL_COUNT = sizeof MODELS / sizeof *MODELS };
@@ -51,6 +53,10 @@ static int row_of_profile(void) {
   for (int row = 0; name && row < MODEL_COUNT; row++)
     if (strcasecmp(name, MODELS[row].name) == 0) return row;
   return -1;
+}
+
+const CardModel *card_profile(void) {
+  return row_of_profile() < 0 ? NULL : card_model(row_of_profile());
 }
 
 const char *card_profile_error(void) {

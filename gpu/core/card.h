@@ -24,6 +24,7 @@ typedef struct {
   unsigned engines;
   int fp64_per_cycle;        /* flops of one SM, with its tensor cores where they do FP64 */
   double watts_per_teraflop; /* that DGEMM needs to hold the highest clock; 0 with weak FP64 */
+  int usual_sms;             /* for a dry run without the card */
   enum { ASSUMED, PUBLISHED, MEASURED } source; /* only a measured row's card has run this code */
 } CardModel;
 
@@ -56,6 +57,9 @@ typedef struct {
 
 /* Fills in all that follows from the name, the compute capability and the clock. */
 void card_identify(GpuInfo *gpu, int sms);
+
+/* The row that HPL_GPU_PROFILE names, or NULL. */
+const CardModel *card_profile(void);
 
 /* A message if HPL_GPU_PROFILE names no row, which card_identify then ignores; else NULL. */
 const char *card_profile_error(void);

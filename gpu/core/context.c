@@ -67,7 +67,14 @@ void gpu_own_process(void) { backend.owns_process = true; }
 
 int gpu_multiprocessors(void) { return backend.multiprocessors; }
 
+static const Tuning *without_gpu = &DEFAULT_TUNING;
+
+void gpu_assume_card(const CardModel *model) {
+  static Tuning assumed;
+  assumed = tuning_for(model, model->usual_sms);
+  without_gpu = &assumed;
+}
+
 const Tuning *gpu_tuning(void) {
-  return my_session != SESSION_ON_HOST && backend.multiprocessors ? &backend.tuning
-                                                                  : &DEFAULT_TUNING;
+  return my_session != SESSION_ON_HOST && backend.multiprocessors ? &backend.tuning : without_gpu;
 }

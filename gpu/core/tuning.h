@@ -87,6 +87,9 @@ Tuning tuning_for(const CardModel *model, int sms);
 /* The open GPU's, or without one the default. */
 const Tuning *gpu_tuning(void);
 
+/* For a plan: while no GPU is open, the tuning is this model's. */
+void gpu_assume_card(const CardModel *model);
+
 /* NB of one of the NB_KINDS, where one rank's share of the matrix has this order. */
 int tuned_block_size(const Tuning *tuning, int kind, double side);
 

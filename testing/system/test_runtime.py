@@ -26,6 +26,12 @@ class Projections(OutputCase):
         (size,) = on_login_node("-N", 98304).records("memory")
         self.assertAlmostEqual(size["projected_seconds"], 11.5, delta=0.5)
 
+    def test_a_login_node_projects_for_the_card_of_a_profile(self):
+        """An A100's DGEMM gives 17 to 19 TFLOP/s."""
+        run = dry("--gpu-memory", "79G", "-N", 98304, env={**LOGIN_NODE, "HPL_GPU_PROFILE": "a100"})
+        self.exits(run, 0, "assuming GPUs of the model a100")
+        self.assertAlmostEqual(total_of(run) / 33, 1, delta=0.2)
+
     def test_the_total_has_every_variant_and_round_that_fits(self):
         text = dat(n=[40000, 2000000], nb=[1024], bcast=[0, 1, 2])
         run = on_login_node("--repeat", 5, text=text)
@@ -50,6 +56,16 @@ class Warnings(Case):
         self.assertLess(run.out.rindex("the job's time limit"), run.out.index("T/V  "))
         for left in 1000, "":
             self.assertEqual(findings(run_with(left, "-N", 200), "time_limit"), [])
+
+    @needs_fake
+    def test_a_solve_that_turns_out_too_slow_for_the_job(self):
+        """The formula takes the stand-in for an H100, and so expects milliseconds."""
+        env = {"SLURM_JOB_END_TIME": int(time.time() + 6), "FAKECUDA_MEMORY": 2 << 30}
+        run = Run("-N", 9000, "-NB", 16, ranks=0, program=FAKE, env=env, wait=False)
+        self.addCleanup(run.wait)
+        self.addCleanup(run.process.kill)
+        wait_until(lambda: "at its pace so far, this solve will probably not end" in run.out, run)
+        self.assertEqual(run.tests, [])
 
     @needs_fake
     def test_auto_says_that_it_will_take_long(self):

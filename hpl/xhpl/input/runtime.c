@@ -74,7 +74,9 @@ double solve_runtime(const Machine *machine, const Options *options, const Probl
   int ranks = problem->p * problem->q;
   double flops = problem_flops(problem);
   bool on_cpu = !problem->use_gpu || (problem->placement == PLACE_HOST && flops < gpu_threshold());
-  bool own_gemm = machine->gpus_assumed ? options->gemm != GEMM_CUBLAS : gpu_has_own_gemm();
+  bool hopper = !card_profile() || card_profile()->engines & CARD_HOPPER;
+  bool own_gemm =
+      machine->gpus_assumed ? hopper && options->gemm != GEMM_CUBLAS : gpu_has_own_gemm();
   double rate = on_cpu ? cpu_rate(machine) * depth_efficiency(problem, problem->nb, false)
                        : gpu_rate(problem, own_gemm) / ranks_on_my_gpu(machine, ranks);
   rate *= ranks > 1 ? ranks * GRID_EFFICIENCY : 1;

@@ -2,6 +2,8 @@
 
 #include "hpl/xhpl/machine/job.h"
 
+#include <math.h>
+
 Findings judge_time_limit(const char *what, Subject about, double projected_seconds) {
   Findings findings = {0};
   double left = job_seconds_left();
@@ -11,7 +13,7 @@ Findings judge_time_limit(const char *what, Subject about, double projected_seco
             &findings, FINDING_TIME_LIMIT, about,
             "%s will probably not end within the job's time limit: projected_seconds=%.0f, "
             "but job_seconds_left=%.0f; a solve that is cut short gives no result",
-            what, projected_seconds, left),
+            what, ceil(projected_seconds), left),
         projected_seconds, left);
   return findings;
 }

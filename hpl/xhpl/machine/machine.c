@@ -46,6 +46,7 @@ static Status agree_on_backend(Machine *machine, const MachineRequest *request) 
   machine->gpus_assumed =
       request->dry_run && request->gpu_memory_limit > 0 && absent == machine->world->size;
   machine->use_gpu |= machine->gpus_assumed;
+  if (machine->gpus_assumed && card_profile()) gpu_assume_card(card_profile());
   if (request->survives_dead_gpus) machine->use_gpu = !request->cpu_only;
   if (machine->gpus_assumed || request->survives_dead_gpus) return STATUS_OK;
   /* Ranks that solve alone go on, and the one without a working card is listed as failed. */

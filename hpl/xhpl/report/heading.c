@@ -161,7 +161,8 @@ static void say_assumptions(const Machine *machine, const Plan *plan) {
     for_nccl =
         fmax(for_nccl, machine_nccl_estimate(machine, plan->p.values[grid] * plan->q.values[grid]));
   if (machine->gpus_assumed)
-    say("note: assuming GPUs like an H100 with gpu_memory=%s each, because %s",
+    say("note: assuming GPUs of the model %s with gpu_memory=%s each, because %s",
+        card_profile() ? card_profile()->name : "h100",
         size_text(machine->request.gpu_memory_limit), machine->ranks[0].why_no_gpu);
   if (for_nccl > 0)
     say("note: assuming that NCCL takes nccl_memory=%s of each GPU; a real run may choose another "

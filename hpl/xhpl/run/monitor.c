@@ -3,6 +3,7 @@
 #include "gpu/core/spin.h"
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/judge/straggler.h"
+#include "hpl/xhpl/judge/time_limit.h"
 #include "hpl/xhpl/report/report.h"
 #include "hpl/xhpl/run/ending.h"
 #include "hpl/xhpl/run/trial.h"
@@ -121,6 +122,28 @@ static void print_progress(const Activity *now) {
   last.share = now->share_done;
 }
 
+/* Once, on rank 0. The formula that warns before a solve knows little of other cards and networks.
+ * The pace is taken from the first progress on, since that lags by a step. */
+static void watch_time_limit(const Activity *now) {
+  static struct { double solve, step, share; } first;
+  static bool told;
+  if (told || watched->world->me != 0 || now->flops == 0 || now->share_done == 0) return;
+  if (first.solve != now->started) {
+    first.solve = now->started;
+    first.step = now->last_step;
+    first.share = now->share_done;
+  }
+  double seconds = now->last_step - first.step;
+  double share = now->share_done - first.share;
+  if (seconds < 2 || share < 0.01 || !output_try_lock()) return;
+  Findings findings = judge_time_limit("at its pace so far, this solve", (Subject){0},
+                                       (1 - now->share_done) * seconds / share);
+  told = findings.count > 0;
+  if (told) report_findings(watched, &findings);
+  findings_free(&findings);
+  output_unlock();
+}
+
 static void *watch(void *unused) {
   double last_tick = gpu_deadline_clock();
   while (!stopping) {
@@ -135,6 +158,7 @@ static void *watch(void *unused) {
     keep_deadline(&now, gpu_deadline_clock() - last_tick);
     last_tick = gpu_deadline_clock();
     print_progress(&now);
+    watch_time_limit(&now);
   }
   return unused;
 }

@@ -6,6 +6,7 @@
 
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/input/sizing.h"
+#include "hpl/xhpl/judge/time_limit.h"
 #include "hpl/xhpl/report/report.h"
 
 #include <math.h>
@@ -172,6 +173,8 @@ Status run_tune(const Machine *machine, const Plan *plan, const Options *options
                               .best = &(Best){.gflops = 0}},
                    .grid = -1,
                    .deadline = gpu_clock() + options->tune};
+  if (machine->world->me == 0)
+    report_and_free(machine, judge_time_limit("--tune", (Subject){0}, options->tune));
   climb(&search);
   for (int index; (index = unsettled_leader(&search)) >= 0 && has_time(&search);)
     estimate_candidate(&search, index);
