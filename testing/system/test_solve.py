@@ -167,6 +167,9 @@ class Emulated:
             self.assertEqual(f"mantissa_bits={kept} " in run.out, kept is not None)
             residuals.append(run.tests[0]["residual"])
         self.assertTrue(residuals[0] * 10 < residuals[1] < residuals[2] / 1000, residuals)
+        run = Run(*flags, "--mantissa-bits", 24, "-N", 257, "-NB", 128, program=self.program)
+        self.exits(run, 2, "the answer is wrong: .* with only mantissa_bits=27")
+        self.assertEqual([f for f in run.records("finding") if f["drain"] or f["suspects"]], [])
 
 
 @needs_fake

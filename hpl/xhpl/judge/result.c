@@ -10,6 +10,9 @@ void judge_answer(Result *result) {
   double limit = fmax(threshold, USUAL_THRESHOLD);
   char *reason = result->reason;
   size_t size = sizeof result->reason;
+  char bits[48] = "";
+  if (result->problem.mantissa_bits)
+    snprintf(bits, sizeof bits, ", with only mantissa_bits=%d", result->problem.mantissa_bits);
   if (check->fault.found)
     snprintf(reason, size, "a checksum does not hold in the %s of step=%lld%s",
              OPERATION_NAMES[check->fault.operation],
@@ -30,8 +33,8 @@ void judge_answer(Result *result) {
   else if (!isfinite(check->x_inf))
     snprintf(reason, size, "the answer is wrong: x holds a NaN or an infinity");
   else if (threshold > 0 && !(check->residual < threshold))
-    snprintf(reason, size, "the answer is wrong: residual=%.4g is not under threshold=%g",
-             check->residual, threshold);
+    snprintf(reason, size, "the answer is wrong: residual=%.4g is not under threshold=%g%s",
+             check->residual, threshold, bits);
   else if (!(check->sample_residual < limit))
     snprintf(reason, size,
              "the answer is wrong: the host's own check of some rows gives residual=%.4g, which is "

@@ -42,11 +42,13 @@ static Verdict overall_verdict(const Machine *machine, const Round *round) {
   return overall;
 }
 
-/* Sound hardware cannot meet every threshold that a file may give. */
-static bool misses_only_a_tight_threshold(const Result *result) {
+/* Sound hardware cannot meet every threshold that a file may give, nor any with too few mantissa
+ * bits. */
+static bool sound_hardware_might_fail(const Result *result) {
   const Check *check = &result->check;
-  return check->residual < USUAL_THRESHOLD && check->sample_residual < USUAL_THRESHOLD &&
-         !check->fault.found && !result->differs;
+  double limit = result->problem.mantissa_bits ? INFINITY : USUAL_THRESHOLD;
+  return check->residual < limit && check->sample_residual < limit && !check->fault.found &&
+         !result->differs;
 }
 
 static void judge_group(const Machine *machine, const Result *result, int leader,
@@ -59,7 +61,7 @@ static void judge_group(const Machine *machine, const Result *result, int leader
         result->unsupported ? CAUSE_NO_PART : CAUSE_PART;
   else if (result->verdict == VERDICT_FAILED)
     findings_add(findings, FINDING_WRONG_ANSWER, solvers, "%s", result->reason)->cause =
-        misses_only_a_tight_threshold(result) ? CAUSE_NO_PART : CAUSE_PART;
+        sound_hardware_might_fail(result) ? CAUSE_NO_PART : CAUSE_PART;
   else if (result->verdict == VERDICT_SKIPPED)
     findings_add(findings, FINDING_SKIPPED, solvers, "%s", result->reason);
 }
