@@ -71,7 +71,7 @@ class Trends(Case):
         for seed in range(5):
             self.assertEqual(self.slowing(nights(10, 8, fading, seed=seed)), ["GPU-3"])
         report = in_process(*reversed(list(nights(30, 8, fading, noise=0.015))))
-        self.exits(report, 3, r"fallen by 2\d.\d% in 29 days since 2027-01-01.*: 0.[89]\d% a day")
+        self.exits(report, 3, r"fallen by 2\d.\d% in 29 days since 2027-01-01, from .* to ")
 
     def test_sound_cards_with_ordinary_noise_are_not(self):
         for count, noise in (7, 0.01), (14, 0.02), (30, 0.01):

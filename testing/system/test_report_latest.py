@@ -76,6 +76,12 @@ class Repair(Case):
         partial = real(2, "--gpu-memory", "2G", nodes=(1,), faults={0: {"STUCK_BIT": 8 << 32}})
         self.exits(latest(first, partial), 2, "it tested less of the free memory")
 
+    def test_a_bad_card_does_not_take_a_corrupting_link_with_it(self):
+        faults = {0: {"WRONG_GEMM": 5, "WRONG_ENTRY": 518}, 1: {"BAD_LINKS": 1}}
+        first = real(1, nodes=(0, 1, 2), faults=faults)
+        self.exits(latest(first, real(2, nodes=(0,))), 2, "did not pass the link to node1 ")
+        self.exits(latest(first, real(2, nodes=(0, 1))), 0)
+
     def test_later_goes_by_the_date_and_not_by_the_order_of_the_files(self):
         self.exits(latest(retest(), delivery()), 0)
         self.exits(latest(on_day(3, delivery()), retest()), 2, "To drain: node1\n")
@@ -126,6 +132,13 @@ class Repair(Case):
             in_process(slowed(retest()), args=args), 2, "To drain: node1\n",
             f"Slower: .*{NEW}.* the median of its model",
         )  # fmt: skip
+
+    def test_short_solves_get_room_for_a_power_caps_swing(self):
+        baseline = self.new_folder() / "before.json"
+        for n, gflops, status in (30000, 46500, 0), (30000, 42000, 2), (60000, 46500, 2):
+            before, now = (lines(JUDGED, solve(n=n, gflops=g), summary()) for g in (50000, gflops))
+            baseline.write_text(before)
+            self.exits(in_process(now, args=["--baseline", str(baseline)]), status)
 
     def test_a_new_card_does_not_clear_the_old_ones_sheet(self):
         for uuid, status, headline in (

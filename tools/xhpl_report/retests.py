@@ -67,6 +67,7 @@ class Retest:
             yield "it did not test the node together with others"
         if self.finding.kind in LINK_KINDS:
             yield from self.missing_links()
+        yield from self.links_put_down_to_it()
         if self.finding.kind == "differs" and self.is_part and self.still_differs():
             yield "the node is not shown to be like the others"
         yield from self.missing_speed()
@@ -155,6 +156,15 @@ class Retest:
                 yield f"it did not pass a link {'within the node' if within else 'to another node'}"
         if not links and self.is_part:
             yield "it did not take all the nodes, and this run does not show which link failed"
+
+    def links_put_down_to_it(self) -> Iterator[str]:
+        """A bad card is taken to explain the messages that changed on its links, and may not."""
+        for slot in self.slots if self.finding.kind not in LINK_KINDS else []:
+            now = self.again.links[self.now_at(slot)]
+            passed = {end for end, link in now if link.get("verdict") == "ok"}
+            for end, link in self.first.links[slot]:
+                if link.get("verdict") == "corrupt" and self.now_at(end) not in passed:
+                    yield f"it did not pass the link to {' '.join(end)}, which changed messages"
 
     def still_differs(self) -> bool:
         """Whether the node is unlike those parts of the first run that were not named for that."""

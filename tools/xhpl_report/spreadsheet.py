@@ -16,7 +16,8 @@ from .words import date_of
 SENSORS = ("highest_celsius", "highest_memory_celsius", "mean_watts", "lowest_megahertz", *COUNTERS)
 COLUMNS = (
     "time", "file", "host", "pci", "uuid", "serial", "model", "verdict", "findings", "n", "math",
-    "gflops", "grid_gflops_per_gpu", "mxp_gflops", "dgemm_gflops", "memory_gbs", *SENSORS,
+    "gflops", "grid_gflops_per_gpu", "grid_gpus", "mxp_gflops", "dgemm_gflops", "memory_gbs",
+    *SENSORS,
 )  # fmt: skip
 # Where a spreadsheet would begin a formula. Some split a line at its semicolons.
 FORMULA = re.compile(r'(^|;)(?=[\s"]*[-+=@])')
@@ -46,6 +47,7 @@ def rate_cells(reading: Reading) -> list[str | float]:
         first.math if first else "",
         alone.gflops if alone else "",
         shared.gflops / len(shared.gpus) if shared else "",
+        len(shared.gpus) if shared else "",
         mxp.gflops if mxp else "",
         1000 * number(dgemm, "teraops") if dgemm.get("verdict") == "ok" else "",
         number(child(reading.probe, "gigabytes_per_second"), "device"),

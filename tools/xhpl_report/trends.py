@@ -72,7 +72,7 @@ def noise_of(points: list[Point]) -> float:
 class Fall:
     since: float
     days: float
-    before: float  # GFLOP/s, on the fitted line
+    before: float  # GFLOP/s: the medians of the first three days, and of the last
     after: float
 
     @property
@@ -93,8 +93,8 @@ def fall_in(points: list[Point], noise: float) -> Fall | None:
         return None
     slope = median(slopes)
     before = median(rate - slope * (day - start) for day, rate in points)
-    fall = Fall(start * DAY, days, before, max(0, before + slope * days))
-    return fall if fall.share > max(MIN_FALL, MIN_SLOPE_Z * noise * math.sqrt(12 / count)) else None
+    least = max(MIN_FALL, MIN_SLOPE_Z * noise * math.sqrt(12 / count))
+    return Fall(start * DAY, days, first, last) if -slope * days > least * before else None
 
 
 def windows(points: list[Point]) -> Iterator[list[Point]]:
@@ -110,7 +110,7 @@ def finding_of(series: Series, fall: Fall) -> Finding:
     what = (
         f"its rate at {series.test} has fallen by {fall.share:.1%} in {count_of(fall.days, 'day')} "
         f"since {date_of(fall.since, '%Y-%m-%d')}, from {speed_of(fall.before)} to "
-        f"{speed_of(fall.after)}: {fall.share / fall.days:.2%} a day"
+        f"{speed_of(fall.after)} (medians of three days)"
     )
     return Finding(
         "warn", "decline", name_of_gpu(gpu), what, (gpu.host,), gpus=(gpu,), run=run.name

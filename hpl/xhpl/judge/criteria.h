@@ -31,11 +31,10 @@ static inline Criteria criteria_of(const Options *options) {
 }
 
 /* For solves that usually take so long. The clock of a power-capped GPU swings about twice a
- * second, so sound solves differ by some 25 ms however short they are. The defaults allow for twice
- * that. */
+ * second, so sound short solves differ by some 25 ms, or 7%. The defaults allow for twice that. */
 static inline Criteria criteria_for_solves(const Options *options, double seconds) {
   Criteria criteria = criteria_of(options);
-  double steady_share = seconds / (seconds + 0.05);
+  double steady_share = fmax(0.85, seconds / (seconds + 0.05));
   if (!options->slow_below) criteria.solve_share = fmin(criteria.solve_share, steady_share);
   if (!options->max_drift) criteria.drift = fmax(criteria.drift, 1 - steady_share);
   return criteria;
