@@ -283,13 +283,19 @@ static void hard_inputs_keep_the_bound_or_are_declined(void) {
   }
 }
 
-/* Every residue is p - 1, or for cuBLAS -128, so the INT8 sums are as large as they can be. */
+/* For the first moduli every residue is p - 1, or for cuBLAS -128 or 127, so the INT8 sums are as
+ * large as they can be, either way. */
 static void the_deepest_product_of_the_largest_residues_is_exact(void) {
-  for (int small = 1; small <= 128; small *= 128) {
+  /* The scaling leaves 2^47 as it is. This is a multiple of the first five moduli, and near that.
+   */
+  const double multiple = 256.0 * 255 * 253 * 251 * 247 * 120;
+  static const int offsets[][2] = {{1, 1}, {128, 128}, {128, 129}};
+  for (int trial = 0; trial < 3; trial++) {
     Case x = case_of(2, 2, 16384);
-    /* The scaling leaves 2^47 as it is. This is a multiple of the first six moduli. */
-    const double multiple = 256.0 * 255 * 253 * 251 * 247 * 241 / 2;
-    for (int64_t i = 0; i < x.a.count; i++) x.a.host[i] = x.b.host[i] = multiple - small;
+    for (int64_t i = 0; i < x.a.count; i++) {
+      x.a.host[i] = multiple - offsets[trial][0];
+      x.b.host[i] = multiple - offsets[trial][1];
+    }
     Outcome outcome = multiply(x, INFINITY);
     CHECK(outcome.emulated && outcome.worst < 32 * 0x1p-53);
   }

@@ -243,13 +243,15 @@ static void a_hundred_rounds_at_full_size_have_the_same_bits(void) {
     gpu_gemm(QUEUE, &(Gemm){1, 0, a, b, c});
     gpu_release_sms(QUEUE, &reservation);
     gpu_gemm(QUEUE, &(Gemm){-0.3, 1, a, b, c});
+    for (int k = 193; k <= 233; k += 40) /* which end in a short step */
+      gpu_gemm(QUEUE, &(Gemm){1, 1, view_cols(a, 0, k), view_rows(b, 0, k), c});
     gpu_seal(QUEUE, &(Seal){c, (uint64_t)round, round ? state : NULL});
   }
   gpu_copy_bytes(QUEUE, &found, state, sizeof found);
   gpu_drain();
   check_case("round %lld", (long long)found.first_fault);
   CHECK(found.first_fault == UINT64_MAX);
-  CHECK(hplgpu_own_gemm_count().calls - calls == 2UL * ROUNDS);
+  CHECK(hplgpu_own_gemm_count().calls - calls == 4UL * ROUNDS);
   gpu_free(a.data);
   gpu_free(b.data);
   gpu_free(c.data);

@@ -26,12 +26,15 @@
  *
  * - Hosts. A host blocks only in wait.h, which keeps all its transfers moving, and only for a task
  *   that it has already queued. Every rank lists a transfer's messages in one order (transfer.h).
- * - SMs. Only 7 and NCCL spin on the GPU. Products wait for nothing, and so always end: one whose
- *   reserved SMs are never released finishes on the others. gpu_leaf_shape sizes a leaf to leave
- *   NCCL's SMs free. Ranks on one card each have a partition for their leaves, or else do not spin
- *   at all (shape.c).
+ * - SMs. Only 7 and NCCL wait on the GPU for other work. A product always ends: its blocks wait for
+ *   each other only briefly, and one whose reserved SMs are never released finishes on the others.
+ *   A leaf's blocks are launched cooperatively, so they run together or not at all, and
+ *   gpu_leaf_shape sizes a leaf to leave NCCL's SMs free. Ranks on one card each have a partition
+ *   for their leaves, or else their leaves wait for no other rank (shape.c).
  * - CUDA calls that block their host until the GPU is idle, as a kernel's first launch may. No such
- *   call is made while a leaf needs this host (pivots.c), nor NCCL's kernel (comm/mpi/nccl.c). */
+ *   call is made while a leaf needs this host (pivots.c), nor NCCL's kernel (comm/mpi/nccl.c). A
+ *   leaf that elects only through peers needs nothing more of this host: the others have all had 6,
+ *   and agreed on the leaf width. */
 #include "hpl/solver/lu/state.h"
 
 #include "hpl/solver/comm/wait.h"
