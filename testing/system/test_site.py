@@ -99,7 +99,8 @@ class Plans(InputCase):
 
     @needs_fake
     def test_a_comparison_fits_the_host_too(self):
-        env = {"FAKECUDA_MEMORY": 80 * 10**9}
+        # Each of the BLAS's threads would take some of the 8 GB of addresses.
+        env = {"FAKECUDA_MEMORY": 80 * 10**9, "OMP_NUM_THREADS": 1}
         alone, both = (
             self.plans(dry("--auto", *flags, program=FAKE, env=env, prefix=IN_8_GB))["n"][0]
             for flags in ([], ["--compare"])
