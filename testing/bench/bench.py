@@ -115,7 +115,7 @@ def product() -> None:
     n = orders_up_to([65536])[0]
     rows = [
         [gemm, *solve_row(n, "-NB", nb, "--gemm", gemm)[1]]
-        for nb in ("233", "256", "1024", "2048")
+        for nb in ("193", "233", "256", "1024", "2048")
         for gemm in ("auto", "cublas")
     ]
     table("Solves with it and without.", ["`--gemm`", *SOLVE_HEADER], rows)

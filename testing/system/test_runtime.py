@@ -78,10 +78,10 @@ class Warnings(Case):
 
 
 class AcceptancePlans(MachineCase):
-    def test_the_h100s_short_test_took_58_seconds(self):
+    def test_the_h200s_short_test_took_66_seconds(self):
         run = on_login_node("--accept", "--duration", "30s")
         self.exits(run, 0, "stage=burn_in needed=yes", "stage=links needed=no")
-        self.assertAlmostEqual(total_of(run) / 58, 1, delta=0.15)
+        self.assertAlmostEqual(total_of(run) / 66, 1, delta=0.15)
         self.assertNotIn("accepted", run.out)
         self.assertEqual(run.records("acceptance"), [])
 
