@@ -195,7 +195,8 @@ static void multiply(const Gemm *op, const Cut *cut, bool prepared) {
 static bool wants(const Call *call) {
   const Emulation *engine = backend.emulation;
   if (call->kind != CALL_GEMM || call->operands != ON_DEVICE || call->hint == GEMM_TRIANGULAR ||
-      call->hint == GEMM_EDGES_ONLY || !engine || !engine->spaces[lender_of(engine, call->queue)].memory)
+      call->hint == GEMM_EDGES_ONLY || !engine ||
+      !engine->spaces[lender_of(engine, call->queue)].memory)
     return false;
   const Gemm *op = &call->gemm;
   const Tuning *tuning = gpu_tuning();

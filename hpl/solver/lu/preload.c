@@ -1,6 +1,7 @@
 /* CUDA loads a kernel lazily, when a shape first needs it, and first waits for all that the GPU is
  * doing. In a solve that holds a panel up for a whole update, with the other ranks' leaves spinning
- * meanwhile. A small warm-up solve has no tall columns or long rows, so those shapes are gone through here. */
+ * meanwhile. A small warm-up solve has no tall columns or long rows, so those shapes are gone
+ * through here. */
 #include "hpl/solver/lu/state.h"
 
 #include "hpl/solver/matrix/algebra.h"
