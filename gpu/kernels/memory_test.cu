@@ -1,5 +1,5 @@
 // The kernel of MemoryPass. It reads and writes 16 bytes at a time, with several loads in flight,
-// and so runs at the memory's bandwidth. It got half of that without the streaming hints.
+// and so runs at the memory's bandwidth. That needs the streaming hints, ldcs and stcs.
 #include "gpu/kernels/common.cuh"
 
 // A block takes one stretch of neighbouring pairs of words, so that few pages are in use at a time.

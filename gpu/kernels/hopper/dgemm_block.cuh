@@ -145,8 +145,8 @@ template <bool ALONG_K> DEVICE_INLINE constexpr uint32_t place_of_sums(uint32_t 
          (row / (2 * STEP) * STEP + row % STEP) * ROW_BYTES;
 }
 
-// A whole step for the last few of k would multiply mostly zeros, which costs NB=193 a fourteenth
-// of its time. `a_boxes` and `b_boxes` are this warp's.
+// A whole step for the last few of k would multiply mostly zeros, which costs NB=193 about 2%.
+// `a_boxes` and `b_boxes` are this warp's.
 template <bool A_ALONG_K, bool B_ALONG_K>
 DEVICE_INLINE void multiply_short_step(double (&c)[4][4][4], uint32_t a_boxes, uint32_t b_boxes,
                                        int depth) {
