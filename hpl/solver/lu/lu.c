@@ -33,6 +33,8 @@ static void shape(Lu *lu, const SolverOptions *options, Comm *comm, Position pla
   /* What an inverse may add to the error is more than a matrix of few rows would otherwise have. */
   bool few_rows = options->general && options->m <= 2L * GPU_INVERSE_ORDER;
   lu->inverts = system->on_device && options->u == TRANSPOSED && !few_rows;
+  /* Emulation's wide panels and fast updates make that solve 8% of a rank's time, and else 1%. */
+  lu->slices = lu->inverts && options->emulated && options->p > 1;
   lu->section_count = section_count(&lu->schedule, &system->matrix);
 }
 
@@ -108,9 +110,12 @@ static void lay_out_section(Lu *lu, Section *section, int64_t width) {
   Workspace *memory = &system->memory;
   double by_rows = doubles_in(system, system->nb, width);
   double by_columns = system->options.u == TRANSPOSED ? 0 : doubles_in(system, width, system->nb);
-  WORKSPACE_TAKE(memory, ARENA_MESSAGES, section->buffers[0], fmax(by_rows, by_columns));
+  double u_copy = by_rows + gpu_tuning()->align;
+  WORKSPACE_TAKE(memory, ARENA_MESSAGES, section->buffers[0],
+                 lu->slices ? u_copy : fmax(by_rows, by_columns));
   if (lu->schedule.rows_travel)
-    WORKSPACE_TAKE(memory, ARENA_MESSAGES, section->buffers[1], by_rows + gpu_tuning()->align);
+    WORKSPACE_TAKE(memory, ARENA_MESSAGES, section->buffers[1],
+                   fmax(u_copy, lu->slices ? slices_doubles(system, width) : 0));
   lay_out_channel(system, &section->exchange, "row swaps", TRAFFIC_ROWS, by_rows);
 }
 
@@ -225,6 +230,8 @@ static void meet_other_ranks(Lu *lu) {
     pivots_open(&lu->pivot_exchange);
   else
     lu->schedule.pivoting = PIVOTS_BY_HOST;
+  /* Nothing hides the first section's allgather, so the process column must be one island. */
+  lu->slices &= lu->schedule.pivoting == PIVOTS_ELECTED && !lu->pivot_exchange.election.relayed;
 }
 
 static bool accepts(const SolverOptions *o, const Grid *grid, const View *local) {

@@ -65,6 +65,10 @@ typedef struct {
   View displaced, pivot_rows; /* top rows bound for their new owners; the pivot rows in order */
   View arrived, u_copy; /* the pivot rows by owner; U on a rank whose matrix has no place for it */
 
+  /* See slices.c. Then pivot_rows and arrived are this rank's slice alone, that slice of U takes
+   * the place of `arrived`, and u_copy that of pivot_rows. */
+  bool sliced, slice_is_solved;
+
   Channel exchange;
   bool swapped;     /* its exchanges were queued early, beside the look-ahead */
   GpuEvent *packed; /* what it sends, or has swapped early, is in the buffers */
@@ -89,6 +93,7 @@ struct Lu {
   Schedule schedule;
   StepShape shape; /* of the step that is being queued */
   bool inverts;    /* U is solved for by products, at twice the rate of cublasDtrsm */
+  bool slices;     /* the process rows share that solve, where a section is wide enough */
 
   Panel *panels; /* a ring of depth + 1 */
   Section ahead; /* the next panel's columns */
@@ -125,6 +130,20 @@ void swap_begin(Lu *lu, Section *section);
 void swap_finish(Lu *lu, Section *section);
 /* Does swap_finish's work ahead of time, on the swap_sms. */
 void swap_early(Lu *lu, Section *section);
+/* Gathers the listed rows into a message. */
+void swap_pack(const Lu *lu, View to, View from, const int32_t *rows);
+
+/* slices.c. For sections of so many columns: the size of buffers[1], and whether every process row
+ * gets a slice. */
+double slices_doubles(const System *system, int64_t cols);
+bool slices_fit(const System *system, int64_t cols);
+View slice_buffer(const System *system, const Section *section, int owner);
+/* For swap_begin. */
+void slices_pack(const Lu *lu, const Section *section);
+void slices_add_messages(const System *system, const Section *section);
+/* Once this rank's solve is queued; and once the others' slices of U have arrived. */
+void slices_send_u(const Lu *lu, Section *section);
+void slices_join(const Lu *lu, const Section *section, View u);
 
 /* panel.c. A place in the ring is assigned to a step once the panel's columns are queued for their
  * last update. Its process column loads it from the matrix, factors it and broadcasts it. Every
@@ -142,7 +161,7 @@ void update_ahead(Lu *lu, Panel *panel, int64_t first, int64_t end);
 void update_begin(Lu *lu, Panel *panel);
 /* NCCL passes messages in the order of the program, and the last section's can set off only when
  * the update before is over. The next panel's diagonal block must not wait behind them, so they are
- * deferred until this. */
+ * deferred until this. With slices it also waits for the rows, and queues this rank's solves. */
 void update_send_deferred(Lu *lu);
 IdleWork update_idle_work(Lu *lu);
 void update_finish(Lu *lu);

@@ -68,8 +68,8 @@ static void scatter(GpuQueue queue, View to, const int32_t *rows, View from) {
   gpu_move_rows(queue, &(MoveRows){.to = to, .from = from, .to_rows = rows, .count = from.rows});
 }
 
-static void pack(const Lu *lu, View to, const Section *section, const int32_t *rows) {
-  gather(GPU_QUEUE_ROWS, to, section->columns, rows);
+void swap_pack(const Lu *lu, View to, View from, const int32_t *rows) {
+  gather(GPU_QUEUE_ROWS, to, from, rows);
   verify_seal(lu, GPU_QUEUE_ROWS, to);
 }
 
@@ -77,10 +77,14 @@ void swap_begin(Lu *lu, Section *section) {
   const SolverOptions *options = &lu->system.options;
   const Panel *panel = section->panel;
   span_begin(&lu->system, GPU_QUEUE_ROWS, PHASE_SWAP, section->panel->first);
-  pack(lu, my_piece(lu, section->arrived, panel->u_starts), section, panel->lists.my_pivot_rows);
+  if (section->sliced)
+    slices_pack(lu, section);
+  else
+    swap_pack(lu, my_piece(lu, section->arrived, panel->u_starts), section->columns,
+              panel->lists.my_pivot_rows);
   if (panel->diagonal)
-    pack(lu, view_rows(section->displaced, 0, panel->displaced_starts[options->p]), section,
-         panel->lists.given_rows);
+    swap_pack(lu, view_rows(section->displaced, 0, panel->displaced_starts[options->p]),
+              section->columns, panel->lists.given_rows);
   span_end(&lu->system, GPU_QUEUE_ROWS);
   gpu_event_record(GPU_QUEUE_ROWS, section->packed);
 
@@ -89,8 +93,10 @@ void swap_begin(Lu *lu, Section *section) {
   transfer_clear(transfer);
   add_scatter(transfer, axis_owner(lu->system.matrix.rows, panel->first),
               pieces_of(section->displaced, panel->displaced_starts));
-  if (options->swap == SWAP_DOUBLING ||
-      (options->swap == SWAP_MIXED && section->columns.cols <= options->swap_threshold))
+  if (section->sliced)
+    slices_add_messages(&lu->system, section);
+  else if (options->swap == SWAP_DOUBLING ||
+           (options->swap == SWAP_MIXED && section->columns.cols <= options->swap_threshold))
     add_gather_by_doubling(transfer, pivot_rows);
   else
     add_gather_by_ring(transfer, pivot_rows, options->equil);

@@ -103,10 +103,15 @@ void verify_before_solve(Lu *lu, View rows) {
     multiply_by_probe(lu, GPU_QUEUE_BULK, rows, PART_ALL, lu->verifier.sums[BEFORE]);
 }
 
+void verify_take_u(Lu *lu, View u) {
+  if (lu->system.options.verify)
+    multiply_by_probe(lu, GPU_QUEUE_BULK, u, PART_ALL, lu->verifier.sums[ROW_PANEL]);
+}
+
 void verify_after_solve(Lu *lu, const Panel *panel, View u) {
   if (!lu->system.options.verify) return;
   const Sums *sums = lu->verifier.sums;
-  multiply_by_probe(lu, GPU_QUEUE_BULK, u, PART_ALL, sums[ROW_PANEL]);
+  verify_take_u(lu, u);
   multiply(GPU_QUEUE_BULK, panel->l1, PART_UNIT_LOWER, sums[ROW_PANEL].products,
            sums[ROW_PANEL].magnitudes, sums[PRODUCT]);
   /* A column-major U is summed in longer runs. Inverted blocks add an error that grows with their
