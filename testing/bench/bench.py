@@ -136,9 +136,8 @@ def emulated() -> None:
     n = min(65536, orders[-1] * 4 // 5)
     shape = [*flags, "-N", n, "--timeout", "1m"]
     tests = {"1 x 1": fastest(*shape)}
-    for profile in "a100", "l40s":
-        name = f"by cuBLAS, under the profile `{profile}`"
-        tests[name] = fastest(*shape, env=[f"HPL_GPU_PROFILE={profile}"])
+    tests["built without Hopper's kernels"] = fastest_test(BUILD / "xhpl-portable", *shape)
+    tests["under the profile `l40s`"] = fastest(*shape, env=["HPL_GPU_PROFILE=l40s"])
     with mps_daemon() as variables:
         env = settings(variables)
         tests["2 x 2, under MPS"] = fastest(*shape, "-P", 2, "-Q", 2, ranks=4, env=env)
