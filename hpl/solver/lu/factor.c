@@ -222,9 +222,9 @@ static bool has_abnormal_pivot(System *system, const Panel *panel) {
 /* The matrix still has the panel's columns as they were, so a GPU can try the fast way first. */
 void panel_factor(Lu *lu, Panel *panel, const IdleWork *meanwhile) {
   System *system = &lu->system;
-  bool exacting = system->options.general && system->options.p == 1;
-  factor_panel(lu, panel, meanwhile, exacting && !system->on_device);
-  if (!exacting || !system->on_device || !has_abnormal_pivot(system, panel)) return;
+  bool must_match_getf2 = system->options.general && system->options.p == 1;
+  factor_panel(lu, panel, meanwhile, must_match_getf2 && !system->on_device);
+  if (!must_match_getf2 || !system->on_device || !has_abnormal_pivot(system, panel)) return;
   matrix_fetch(&system->matrix, GPU_QUEUE_PANEL, panel->columns, panel->top,
                axis_count(system->matrix.cols, panel->first));
   factor_panel(lu, panel, meanwhile, true);

@@ -80,8 +80,6 @@ void slices_join(const Lu *lu, const Section *section, View u) {
   for (int owner = 0; owner < lu->system.options.p; owner++) {
     View slice = slice_buffer(&lu->system, section, owner);
     verify_unseal(lu, GPU_QUEUE_BULK, section->panel, OPERATION_ROW_EXCHANGE, slice);
-    gpu_move_rows(
-        GPU_QUEUE_BULK,
-        &(MoveRows){.to = slice_within(&lu->system, u, owner), .from = slice, .count = u.rows});
+    gpu_copy(GPU_QUEUE_BULK, slice_within(&lu->system, u, owner), slice);
   }
 }
