@@ -34,6 +34,12 @@ class Solves:
                 self.assertTrue(device / 2 < test["own_gemm"]["flops"] < device, test)
             self.assertEqual(run.out.count("xhpl: own_gemm_flops="), 8)
 
+    def test_a_look_ahead_that_takes_more_than_an_odd_panel(self):
+        for ranks, placement in (2, "device"), (1, "split"):
+            text = dat(n=[3100], nb=[233], q=[ranks], depth=[1])
+            run = self.solve("--placement", placement, text=text, ranks=ranks)
+            self.passes(run, 1, placement)
+
 
 @needs_gpu
 class OnTheGpu(Solves, Case):

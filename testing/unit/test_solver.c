@@ -3,6 +3,7 @@
 #include "testing/unit/check.h"
 
 #include "hpl/solver/lu/lu.h"
+#include "hpl/solver/lu/shape.h"
 
 #include <dlfcn.h>
 #include <math.h>
@@ -164,15 +165,36 @@ static void what_cannot_be_done_is_a_status(void) {
 #endif
 }
 
+/* Of the second step, whose panel ends at column 2 NB. */
+static int64_t look_ahead_width(int64_t order, int nb, int depth) {
+  SolverOptions options = options_for(order, order, PLACE_DEVICE);
+  options.nb = nb;
+  System system = {0};
+  system_shape(&system, &options, NULL, (Position){0}, 1);
+  Schedule schedule = {&DEFAULT_TUNING, .on_device = true, .depth = depth};
+  int64_t width = step_shape(&schedule, &system.matrix, nb, order, true).cuts[0] - nb;
+  CHECK(width <= widest_look_ahead(&schedule, &system.matrix));
+  return width;
+}
+
+static void a_large_update_starts_with_a_cache_line(void) {
+  CHECK(look_ahead_width(65536, 233, 1) == 480 - 233);
+  CHECK(look_ahead_width(65536, 256, 1) == 256);
+  CHECK(look_ahead_width(65536, 233, 2) == 233);
+  CHECK(look_ahead_width(1000, 233, 1) == 233);
+}
+
 static void it_is_linked_without_mpi(void) {
   CHECK(on_stand_in || !dlsym(RTLD_DEFAULT, "MPI_Init"));
 }
 
 int main(int argc, char **argv) {
-  static const Test tests[] = {
-      TEST(any_shape_is_factored_on_the_host), GPU_TEST(any_shape_is_factored_on_the_device),
-      TEST(an_appended_column_is_solved_for_while_a_listener_hears),
-      TEST(what_cannot_be_done_is_a_status), TEST(it_is_linked_without_mpi)};
+  static const Test tests[] = {TEST(any_shape_is_factored_on_the_host),
+                               GPU_TEST(any_shape_is_factored_on_the_device),
+                               TEST(an_appended_column_is_solved_for_while_a_listener_hears),
+                               TEST(what_cannot_be_done_is_a_status),
+                               TEST(a_large_update_starts_with_a_cache_line),
+                               TEST(it_is_linked_without_mpi)};
   on_stand_in = argc > 0 && strstr(argv[0], "-fake");
   return RUN_TESTS(tests);
 }

@@ -136,7 +136,7 @@ static void lay_out(Lu *lu) {
   if (lu->owns_matrix) lay_out_matrix(system);
   system_lay_out(system);
   lay_out_panels(lu);
-  lay_out_section(lu, &lu->ahead, system->nb);
+  lay_out_section(lu, &lu->ahead, widest_look_ahead(&lu->schedule, matrix));
   for (int i = 0; i < lu->section_count; i++)
     lay_out_section(lu, &lu->sections[i], widest_section(&lu->schedule, matrix, i));
   if (lu->schedule.pivoting == PIVOTS_ELECTED) pivots_lay_out(&lu->pivot_exchange, system);

@@ -61,6 +61,25 @@ typedef struct {
   int64_t rows, width, columns;
 } Overlap;
 
+/* After a panel of odd width, the update's rows would start within a cache line, and its solve and
+ * product would need calls of their own for the edges (gpu/blas/edges.h). So the look-ahead also
+ * takes the few columns up to the next line. That is right only if both apply the same panel. */
+static int64_t look_ahead_end(const Schedule *s, const Matrix *matrix, const StepShape *shape,
+                              bool overlapped) {
+  int64_t begin = slab_begin(matrix);
+  int64_t end = slab_column(matrix, shape->first + shape->width);
+  double rows = (double)(matrix->order - shape->first) / matrix->rows.procs;
+  bool pays = s->on_device &&
+              rows * (double)(slab_end(matrix) - end) * shape->width > s->card->even_product;
+  if (!pays || !overlapped || s->depth != 1 || end == slab_column(matrix, shape->first)) return end;
+  return min64(slab_end(matrix), begin + round_up(end - begin, s->card->align));
+}
+
+int64_t widest_look_ahead(const Schedule *s, const Matrix *matrix) {
+  int64_t nb = matrix->cols.block;
+  return s->on_device && nb % s->card->align ? nb + s->card->align : nb;
+}
+
 /* Of a panel with a launch for each column on so many SMs, beside the update on the rest. */
 static double step_seconds(const Tuning *card, Overlap sizes, int sms) {
   double width = (double)sizes.width;
@@ -143,7 +162,7 @@ StepShape step_shape(const Schedule *s, const Matrix *matrix, int64_t first, int
                      bool overlapped) {
   StepShape shape = {.first = first, .width = first < end ? step_width(s, matrix, first) : 0};
   int64_t right = first + shape.width;
-  cut_sections(s, matrix, slab_column(matrix, right), shape.cuts);
+  cut_sections(s, matrix, look_ahead_end(s, matrix, &shape, overlapped), shape.cuts);
   if (!s->on_device) return shape;
 
   Overlap sizes = {shape.width + matrix->height - axis_count(matrix->rows, right), shape.width,

@@ -37,8 +37,9 @@ typedef struct {
 typedef struct {
   int64_t first;
   int width;
-  int64_t
-      cuts[MAX_SECTIONS + 1]; /* section i of the update is local columns [cuts[i], cuts[i + 1]) */
+  /* Section i of the update is local columns [cuts[i], cuts[i + 1]). The look-ahead ends at
+   * cuts[0]. */
+  int64_t cuts[MAX_SECTIONS + 1];
   SmPlan sms;
   int panel_sms;  /* that the panel's kernels may use */
   bool exclusive; /* no update runs on those meanwhile */
@@ -54,6 +55,7 @@ StepShape step_shape(const Schedule *schedule, const Matrix *matrix, int64_t fir
 /* How many sections an update has, and the most columns that one of them will ever have. */
 int section_count(const Schedule *schedule, const Matrix *matrix);
 int64_t widest_section(const Schedule *schedule, const Matrix *matrix, int section);
+int64_t widest_look_ahead(const Schedule *schedule, const Matrix *matrix);
 
 /* Before the first step: creates the green contexts that the shapes may use, and notes their sizes.
  * False if a panel needs SMs of its own and can have none. */

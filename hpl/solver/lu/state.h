@@ -154,8 +154,8 @@ void panel_load(Lu *lu, Panel *panel);
 void panel_factor_and_send(Lu *lu, Panel *panel, const IdleWork *meanwhile);
 void panel_prepare(Lu *lu, Panel *panel);
 
-/* update.c. Applies a panel to global columns [first, end), which are the next panel's. */
-void update_ahead(Lu *lu, Panel *panel, int64_t first, int64_t end);
+/* update.c. Applies a panel to the columns of the next step's panel. */
+void update_ahead(Lu *lu, Panel *panel, const StepShape *next);
 /* Starts applying it to the sections of the step's shape. By the end of update_finish all of that
  * is queued; until then, the idle work queues the sections whose rows have arrived. */
 void update_begin(Lu *lu, Panel *panel);

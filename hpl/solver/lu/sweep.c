@@ -106,7 +106,7 @@ static int64_t step(Lu *lu, Sweep *sweep, int64_t first, int64_t end) {
 
   /* Look ahead: bring the panel's columns up to date before all others. */
   for (int64_t pending = sweep->applied; pending < sweep->made; pending++)
-    update_ahead(lu, panel_of(lu, pending), first, first + shape.width);
+    update_ahead(lu, panel_of(lu, pending), &shape);
 
   retire(lu, next);
   count_step(lu, sweep, next);

@@ -169,9 +169,9 @@ static void finish(Lu *lu, Section *section) {
   transfers_progress(lu->system.comm);
 }
 
-void update_ahead(Lu *lu, Panel *panel, int64_t first, int64_t end) {
-  int64_t local_first = slab_column(&lu->system.matrix, first);
-  int64_t local_end = slab_column(&lu->system.matrix, end);
+void update_ahead(Lu *lu, Panel *panel, const StepShape *next) {
+  int64_t local_first = slab_column(&lu->system.matrix, next->first);
+  int64_t local_end = next->cuts[0];
   if (local_first == local_end) return;
   start_using(lu, panel);
   lu->ahead.depends_on = sections_over(lu, local_first, local_end);
