@@ -6,7 +6,8 @@ import unittest
 from harness import FAKE, Case, Run, built_with, on_nodes
 
 TWO_NODES = (0, 0, 1, 1)
-QUICK = ["--accept", "-N", 48, "-NB", 8, "--duration", 30]
+# On the simulated clock these solves take just over a second, so that their speed is judged.
+QUICK = ["--accept", "-N", 48, "-NB", 6, "--duration", 30]
 # As outside the tests, Open MPI gives ranks a second between SIGTERM and SIGKILL.
 PATIENT = ["env", "OMPI_MCA_odls_base_sigkill_timeout=1"]
 needs_sensors = unittest.skipUnless(built_with("NVML"), "built without NVML")

@@ -76,7 +76,7 @@ class Doubts(MachineCase):
         self.blames(rounds("--max-drift", 0.5, **collapse), 5, [0], "drift")
         self.blames(rounds("--max-drift", 0.7, **collapse), 0, [])
 
-    def test_short_solves_may_differ_as_under_a_power_cap(self):
+    def test_short_solves_keep_the_limits_but_a_clocks_swing_drains_nobody(self):
         """They take 0.28 s. A sound H200's differed by 7% at that length."""
         strict = ["-N", 16, "-NB", 8, "--placement", "device", "--repeat", 8, "--each", "rank"]
         strict += ["--expect-gpus", 3, "--no-telemetry"]
@@ -86,8 +86,11 @@ class Doubts(MachineCase):
             return machine(*strict, *flags, nodes=(0, 0, 0), faults=faults)
 
         for onset, kind, flag in (0, "slow", "--slow-below=0.95"), (4, "drift", "--max-drift=0.05"):
-            self.blames(with_one_slowed(9, onset), 0, [])
-            self.blames(with_one_slowed(30, onset), 5, [1], kind)
+            slightly, clearly = with_one_slowed(9, onset), with_one_slowed(30, onset)
+            self.blames(slightly, 5, [1], kind)
+            self.drains(slightly, 5, [], suspects=[0])
+            self.blames(clearly, 5, [1], kind)
+            self.drains(clearly, 5, [0])
             self.blames(with_one_slowed(9, onset, *flag.split("=")), 5, [1], kind)
 
     def test_the_straggler_of_a_solve_is_named(self):

@@ -111,7 +111,7 @@ class Repair(Case):
             (edited(retest(), "run", ranks=lambda old: old[:1]), "left out the GPU at 0000:21"),
             (without("mxp"), "did not run the stage 'HPL-MxP on each GPU'"),
             (retest().rsplit("\n", 2)[0] + "\n", "it is incomplete"),
-            (slowed(retest()), "the GPU's rate at N=48, NB=8 was .* under this run's bar"),
+            (slowed(retest()), "the GPU's rate at N=48, NB=6 was .* under this run's bar"),
         ):
             with self.subTest(reason):
                 told = f"Run 2 does not supersede it: .*{reason}"
@@ -133,9 +133,12 @@ class Repair(Case):
             f"Slower: .*{NEW}.* the median of its model",
         )  # fmt: skip
 
-    def test_short_solves_get_room_for_a_power_caps_swing(self):
+    def test_the_baseline_allows_three_percent_however_short_the_solves(self):
         baseline = self.new_folder() / "before.json"
-        for n, gflops, status in (30000, 46500, 0), (30000, 42000, 2), (60000, 46500, 2):
+        for n, gflops, status in (
+            (30000, 48500, 0), (30000, 48400, 2), (30000, 46500, 2), (30000, 42000, 2),
+            (60000, 46500, 2),
+        ):  # fmt: skip
             before, now = (lines(JUDGED, solve(n=n, gflops=g), summary()) for g in (50000, gflops))
             baseline.write_text(before)
             self.exits(in_process(now, args=["--baseline", str(baseline)]), status)

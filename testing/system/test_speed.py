@@ -3,6 +3,7 @@
 import re
 
 from harness import XHPL, Case, Run, has_gpu, needs_fake, needs_gpu
+from input_case import dry
 from machine_case import MachineCase, accept, needs_sensors
 
 
@@ -29,6 +30,33 @@ class LikeParts(MachineCase):
     def test_the_word_of_one_card_makes_only_suspects(self):
         self.drains(self.accept(2, slowed([1], 25)), 5, [], suspects=[1])
         self.drains(self.accept(6, slowed(range(5), 40)), 5, [], suspects=range(5))
+
+    def test_solves_of_a_second_are_held_to_five_percent_and_shorter_ones_to_nothing(self):
+        how = {"nodes": (0, 1, 2), "faults": slowed([1], 9)}
+        self.drains(accept("--no-telemetry", **how), 5, [1])
+        short = accept("--no-telemetry", "-N", 16, "--duration", 15, **how)
+        self.drains(short, 0, [])
+        self.exits(short, 0, "speed=not_judged .*like_gpus=0 against_earlier=0 .* under a second")
+        self.assertEqual({screen["bar_gflops"] for screen in short.records("screen")}, {0})
+
+
+class Sizes(Case):
+    def orders(self, memory, *flags):
+        """Of HPL and HPL-MxP on each GPU, the burn-in on eight, and HPL again."""
+        flags = "--accept", "-P", 2, "-Q", 4, "--gpu-memory", memory, *flags
+        run = dry(*flags, env={"CUDA_VISIBLE_DEVICES": ""})
+        return [size["n"] for size in run.records("memory")]
+
+    def test_solves_last_well_over_a_second_whatever_the_duration(self):
+        """At the best rates that an H100 or H200 has given."""
+        for flags, fp64 in ([], 55.3e12), (["--math", "emulated"], 90.5e12):
+            orders = self.orders("79G", "--duration", 1, "--expect-gpus", 8, *flags)
+            self.assertEqual(len(orders), 4)
+            for n, rate in zip(orders, (fp64, 584e12, 8 * fp64, fp64)):
+                self.assertTrue(1.5 < 2 / 3 * n**3 / rate < 3, orders)
+
+    def test_memory_still_limits_them(self):
+        self.assertEqual(self.orders("8G", "--duration", 1), self.orders("8G"))
 
 
 @needs_fake
@@ -68,10 +96,11 @@ class OnTheGpu(Case):
     alone = has_gpu()  # a card that other tests load is rightly refused
 
     def test_a_card_is_accepted_and_its_speed_is_judged(self):
-        run = Run("--accept", "--expect-gpus", 1, "--duration", 2, "--max-drift", 1, program=XHPL)
+        run = Run("--accept", "--expect-gpus", 1, "--duration", 2, program=XHPL)
         self.exits(run, 0, "acceptance accepted=yes")
         knows_card = "expected_gflops" in run.records("inventory")[0]["ranks"][0]
         self.assertEqual(speed_of(run)["judged"], knows_card)
+        self.assertGreater(min(test["seconds"] for test in run.tests), 1)
         (covered,) = run.records("coverage")[0]["ranks"]
         self.assertGreaterEqual(covered["memory_share"], 0.97)
         self.assertEqual(covered["multiprocessors_share"], 1)

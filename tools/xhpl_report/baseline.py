@@ -30,8 +30,7 @@ class Pair:
     @property
     def has_fallen(self) -> bool:
         """Rounded, so that a fall of just the limit is not over it."""
-        swing = self.now.test.swing if self.now.test else 0
-        return round(self.change + max(self.largest_fall, swing), 9) < 0
+        return round(self.change + self.largest_fall, 9) < 0
 
     @property
     def finding(self) -> Finding:

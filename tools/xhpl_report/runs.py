@@ -62,12 +62,6 @@ class Test:
         return median(known(self.rates) or [math.nan])
 
     @property
-    def swing(self) -> float:
-        """The share by which a power-capped clock alone may slow a solve, as in criteria.h."""
-        seconds = 2 / 3 * number(self.settings, "n") ** 3 / 1e9 / (self.median or math.nan)
-        return min(0.15, 0.05 / (seconds + 0.05)) if seconds >= 0.1 and self.path[0] == "gpu" else 0
-
-    @property
     def math(self) -> str:
         return math_of(self.settings)
 

@@ -185,9 +185,6 @@ def criteria_of(run: Run) -> Iterator[str]:
     for key, words in CRITERIA.items():
         if (value := number(run.first("criteria"), key)) >= 0:
             yield words(value)
-    swing = max((test.swing for test in run.tests if test.stage != "mxp"), default=0.0)
-    if run.first("criteria") and swing > 0.05:
-        yield f"by default up to {swing:.0%} slower in this run's short solves"
 
 
 def solvers_of(test: Test, gpus: int) -> str:

@@ -83,12 +83,14 @@ static int index_of_largest(const List *list) {
 }
 
 /* The N that is solved in about this time, at the cards' nominal rate or a modest one for each CPU
- * thread. */
-static int order_for_time(const Problem *problem, const Machine *machine, double seconds) {
+ * thread. On GPUs it is at least one whose rate can be judged. */
+static int order_for_time(const Plan *plan, const Problem *problem, const Machine *machine,
+                          double seconds) {
   const Tuning *tuning = gpu_tuning();
   double rate = problem->use_gpu ? tuning->update_flops * tuning->multiprocessors
                                  : 2e10 * machine->ranks[machine->world->me].threads;
   double order = cbrt(1.5 * seconds * rate * problem->p * problem->q);
+  if (problem->use_gpu) order = fmax(order, steady_order(*problem, plan->nb_is_chosen));
   return (int)group_min(machine->world, round_up((int64_t)fmin(order, INT_MAX / 2), 256));
 }
 
@@ -105,7 +107,7 @@ static int order_for_plan(const Plan *plan, const Options *options, const Machin
       n = (int)min64(n, order_for_share(problem_on_cpu(plan, &problem), budget, HOST_SHARE,
                                         plan->nb_is_chosen));
     if (options->round_seconds > 0)
-      n = (int)min64(n, order_for_time(&problem, machine, options->round_seconds));
+      n = (int)min64(n, order_for_time(plan, &problem, machine, options->round_seconds));
   }
   return n;
 }

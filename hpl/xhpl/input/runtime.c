@@ -6,13 +6,6 @@
 
 /* Fitted to the H100's rates in docs/performance.md, as testing/unit/test_runtime.c checks. */
 
-/* The rates of very deep products, over the tuning's update_flops. */
-static const double FP64_GAIN = 1.06, EMULATED_GAIN = 2.28, FP16_GAIN = 12.9;
-/* Cards with little FP64 still have tensor cores, mostly of a quarter of the H100's rate an SM. */
-static const double MIN_TENSOR_PACE = 0.25;
-/* Emulation loses this many times NB / N in panels and solves for U, and leaves the work of so many
- * columns to FP64. */
-static const double EMULATED_EDGE = 2.5, UNEMULATED_COLUMNS = 512;
 static const double GRID_EFFICIENCY = 0.93, CHECKSUM_EFFICIENCY = 0.93;
 static const double COLUMN_LATENCY = 0.9e-6; /* in seconds, that no update hides */
 /* In a second: the bytes over the bus, pinned and pageable, and one CPU thread's flops. */
@@ -28,24 +21,6 @@ static int ranks_on_my_gpu(const Machine *machine, int grid_size) {
   for (int r = 0; r < machine->world->size; r++)
     count += machine->ranks[r].gpu_owner == owner && machine->ranks[r].team_rank < grid_size;
   return (int)max64(count, 1);
-}
-
-/* Of one whole GPU in the updates. */
-static double gpu_rate(const Problem *problem, bool own_gemm) {
-  const Tuning *tuning = gpu_tuning();
-  double tensor = fmax(tuning->update_flops, MIN_TENSOR_PACE * DEFAULT_TUNING.update_flops) *
-                  tuning->multiprocessors * depth_efficiency(problem, problem->nb, own_gemm);
-  if (problem->fp16) return FP16_GAIN * tensor;
-  Problem native = *problem;
-  native.emulated = false;
-  double fp64 = FP64_GAIN * tuning->update_flops * tuning->multiprocessors *
-                depth_efficiency(&native, problem->nb, own_gemm);
-  if (!problem->emulated || problem->nb < tuning->emulated_least_depth) return fp64;
-  double n = fmax(problem->n, UNEMULATED_COLUMNS);
-  double emulated = EMULATED_GAIN * tensor / (1 + EMULATED_EDGE * fmin(problem->nb / n, 1)) *
-                    gpu_emulation_moduli(0) / gpu_emulation_moduli(problem->mantissa_bits);
-  double in_fp64 = UNEMULATED_COLUMNS / n;
-  return 1 / ((1 - in_fp64) / emulated + in_fp64 / fp64);
 }
 
 /* A column whose pivot passes between ranks takes `column_seconds`, or its update if that is
@@ -78,7 +53,7 @@ double solve_runtime(const Machine *machine, const Options *options, const Probl
   bool own_gemm =
       machine->gpus_assumed ? hopper && options->gemm != GEMM_CUBLAS : gpu_has_own_gemm();
   double rate = on_cpu ? cpu_rate(machine) * depth_efficiency(problem, problem->nb, false)
-                       : gpu_rate(problem, own_gemm) / ranks_on_my_gpu(machine, ranks);
+                       : update_rate(problem, own_gemm) / ranks_on_my_gpu(machine, ranks);
   rate *= ranks > 1 ? ranks * GRID_EFFICIENCY : 1;
   if (problem->mxp && !problem->fp16) rate *= 2; /* FP32 */
   if (problem->verify) rate *= CHECKSUM_EFFICIENCY;

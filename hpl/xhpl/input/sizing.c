@@ -3,6 +3,16 @@
 #include <limits.h>
 #include <math.h>
 
+/* Fitted with those of runtime.c. */
+
+/* The rates of very deep products, over the tuning's update_flops. */
+static const double FP64_GAIN = 1.06, EMULATED_GAIN = 2.28, FP16_GAIN = 12.9;
+/* Cards with little FP64 still have tensor cores, mostly of a quarter of the H100's rate an SM. */
+static const double MIN_TENSOR_PACE = 0.25;
+/* Emulation loses this many times NB / N in panels and solves for U, and leaves the work of so many
+ * columns to FP64. */
+static const double EMULATED_EDGE = 2.5, UNEMULATED_COLUMNS = 512;
+
 static bool fits(const Problem *problem, Budget budget) {
   Needs needs = solver_needs(problem);
   return needs.device <= budget.device && needs.host <= budget.host &&
@@ -94,6 +104,34 @@ double depth_efficiency(const Problem *problem, int nb, bool has_own_gemm) {
                     : problem->use_gpu                 ? native
                                                        : tuning->cpu_depth_overhead;
   return nb / (nb + overhead);
+}
+
+double update_rate(const Problem *problem, bool own_gemm) {
+  const Tuning *tuning = gpu_tuning();
+  double tensor = fmax(tuning->update_flops, MIN_TENSOR_PACE * DEFAULT_TUNING.update_flops) *
+                  tuning->multiprocessors * depth_efficiency(problem, problem->nb, own_gemm);
+  if (problem->fp16) return FP16_GAIN * tensor;
+  Problem native = *problem;
+  native.emulated = false;
+  double fp64 = FP64_GAIN * tuning->update_flops * tuning->multiprocessors *
+                depth_efficiency(&native, problem->nb, own_gemm);
+  if (!problem->emulated || problem->nb < tuning->emulated_least_depth) return fp64;
+  double n = fmax(problem->n, UNEMULATED_COLUMNS);
+  double emulated = EMULATED_GAIN * tensor / (1 + EMULATED_EDGE * fmin(problem->nb / n, 1)) *
+                    gpu_emulation_moduli(0) / gpu_emulation_moduli(problem->mantissa_bits);
+  double in_fp64 = UNEMULATED_COLUMNS / n;
+  return 1 / ((1 - in_fp64) / emulated + in_fp64 / fp64);
+}
+
+/* At the rate of the largest products, with nothing else counted. The margin is for cards that are
+ * faster than their tuning says. */
+int steady_order(Problem problem, bool choose_nb) {
+  const double margin = 2;
+  problem.n = INT_MAX / 2;
+  if (choose_nb) problem.nb = suitable_block_size(&problem);
+  double rate = update_rate(&problem, true) * problem.p * problem.q;
+  if (problem.mxp && !problem.fp16) rate *= 2; /* FP32 */
+  return (int)fmin(problem.n, cbrt(1.5 * margin * STEADY_SECONDS * rate));
 }
 
 double block_size_loss(const Problem *problem) {

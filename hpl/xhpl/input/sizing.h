@@ -20,6 +20,17 @@ int suitable_block_size(const Problem *problem);
 /* The rate of the problem's products at depth `nb`, as a share of that of very deep ones. */
 double depth_efficiency(const Problem *problem, int nb, bool has_own_gemm);
 
+/* Of one whole GPU in the updates. */
+double update_rate(const Problem *problem, bool own_gemm);
+
+/* The clock of a power-capped GPU swings about twice a second, so that a sound H200's solves of
+ * 0.3 s differ by 7%. From this length on, that is well within the limits on speed. */
+static const double STEADY_SECONDS = 1;
+
+/* An N whose solve on GPUs is steady with a wide margin, in the problem's arithmetic and on its
+ * grid. With `choose_nb`, problem.nb is not read. */
+int steady_order(Problem problem, bool choose_nb);
+
 /* The share of the rate that problem->nb is thought to cost, if that is large; else 0. */
 double block_size_loss(const Problem *problem);
 

@@ -2,9 +2,9 @@
 #ifndef XHPL_JUDGE_CRITERIA_H
 #define XHPL_JUDGE_CRITERIA_H
 
+#include "hpl/xhpl/base/finding.h"
 #include "hpl/xhpl/input/options.h"
-
-#include <math.h>
+#include "hpl/xhpl/input/sizing.h"
 
 typedef struct {
   /* A part is slow under this share of the rate of others like it. The noisier the measurement, the
@@ -12,14 +12,15 @@ typedef struct {
   double solve_share, work_share, copy_share;
   double drift, corrected_ecc;
   /* Times shorter than these are mostly noise, and are not compared: with like parts, and with
-   * earlier rounds. A strict run always applies a share that was given. */
+   * earlier rounds. A strict run always applies a share that was given, and only --accept, which
+   * says what it has not judged, waives the defaults. */
   double shortest_seconds, shortest_for_drift;
 } Criteria;
 
 static inline Criteria criteria_of(const Options *options) {
   double given = options->slow_below;
   bool strict = options_are_strict(options);
-  double shortest = strict ? 0.1 : 0.5;
+  double shortest = options->accept ? 0.1 : strict ? 0 : 0.5;
   return (Criteria){.solve_share = given ? given : 0.95,
                     .work_share = given ? given : 0.9,
                     .copy_share = given ? given : 0.7,
@@ -30,14 +31,24 @@ static inline Criteria criteria_of(const Options *options) {
                     .shortest_for_drift = options->max_drift ? 0 : shortest};
 }
 
-/* For solves that usually take so long. The clock of a power-capped GPU swings about twice a
- * second, so sound short solves differ by some 25 ms, or 7%. The defaults allow for twice that. */
-static inline Criteria criteria_for_solves(const Options *options, double seconds) {
+/* --accept compares a GPU's solves only if they are steady, unless the limit was given. */
+static inline Criteria criteria_for_solves(const Options *options, const Problem *problem) {
   Criteria criteria = criteria_of(options);
-  double steady_share = fmax(0.85, seconds / (seconds + 0.05));
-  if (!options->slow_below) criteria.solve_share = fmin(criteria.solve_share, steady_share);
-  if (!options->max_drift) criteria.drift = fmax(criteria.drift, 1 - steady_share);
+  if (!options->accept || !problem->use_gpu) return criteria;
+  if (!options->slow_below) criteria.shortest_seconds = STEADY_SECONDS;
+  if (!options->max_drift) criteria.shortest_for_drift = STEADY_SECONDS;
   return criteria;
+}
+
+static inline double seconds_at(const Problem *problem, double gflops) {
+  return problem_flops(problem) / 1e9 / gflops;
+}
+
+/* For a solve that has failed a comparison. If it is unsteady, a fall of up to twice what a sound
+ * card's clock has caused makes only a suspect. */
+static inline Cause cause_of_fall(const Problem *problem, double gflops, double usual) {
+  bool unsteady = problem->use_gpu && seconds_at(problem, usual) < STEADY_SECONDS;
+  return unsteady && gflops > 0.85 * usual ? CAUSE_UNSURE : CAUSE_PART;
 }
 
 #endif

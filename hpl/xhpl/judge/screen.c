@@ -39,10 +39,6 @@ static Subject solvers(const GroupHistory *group, const Problem *problem, const 
                        options->each == EACH_NONE);
 }
 
-static double seconds_at(const Problem *problem, double gflops) {
-  return problem_flops(problem) / 1e9 / gflops;
-}
-
 static int rounds_under(Rates rates, double bar) {
   int count = 0;
   for (int i = 0; i < rates.count; i++) count += rates.values[i] < bar;
@@ -52,11 +48,18 @@ static int rounds_under(Rates rates, double bar) {
 /* The bars for the groups of one GPU model. A rate under `slow` fails. */
 typedef struct {
   double given, slow;
+  double usual;     /* the rate of sound groups, if they were compared */
   double sure;      /* under this, at least two like groups confirm that it is slow */
   double outlier;   /* over this, a group is far faster than most, which have passed all the same */
   bool unreachable; /* the bar that was given is over the GPUs' peak */
   bool compared;
 } GroupBars;
+
+/* Outside a strict run, groups' medians are compared however short their solves are. */
+static bool can_compare(const Problem *problem, const Options *options, double median) {
+  return !options_are_strict(options) ||
+         seconds_at(problem, median) >= criteria_for_solves(options, problem).shortest_seconds;
+}
 
 static GroupBars bars_for(const Machine *machine, const History *history, const Options *options,
                           const GpuInfo *gpu) {
@@ -66,14 +69,14 @@ static GroupBars bars_for(const Machine *machine, const History *history, const 
                      1e9 * bars.given > gpu->peak_flops * problem->p * problem->q;
   Rates like = rates_of_like_groups(machine, history, gpu->name);
   double median = rates_quantile(like, 0.5);
-  Criteria criteria = criteria_for_solves(options, seconds_at(problem, median));
+  Criteria criteria = criteria_for_solves(options, problem);
   bool strict = options_are_strict(options);
-  bars.compared =
-      like.count > 1 && (!strict || seconds_at(problem, median) >= criteria.shortest_seconds);
+  bars.compared = like.count > 1 && can_compare(problem, options, median);
   if (bars.compared) {
     Bars among = bars_among(like, criteria.solve_share);
     bars.slow = fmax(bars.given, fmax(criteria.solve_share * median, strict ? among.doubtful : 0));
     bars.sure = among.sure;
+    bars.usual = among.sure / criteria.solve_share;
     if (bars.slow <= median && seconds_at(problem, median) >= criteria.shortest_seconds)
       bars.outlier = median / pow(criteria.solve_share, 2);
   }
@@ -81,8 +84,9 @@ static GroupBars bars_for(const Machine *machine, const History *history, const 
   return bars;
 }
 
-static Cause cause_of_slowness(GroupBars bars, double gflops) {
-  if (gflops < bars.sure) return CAUSE_PART;
+static Cause cause_of_slowness(const Problem *problem, GroupBars bars, double gflops) {
+  if (gflops < bars.sure && cause_of_fall(problem, gflops, bars.usual) == CAUSE_PART)
+    return CAUSE_PART;
   if (gflops < bars.given) return bars.unreachable ? CAUSE_NO_PART : CAUSE_PART;
   return CAUSE_UNSURE;
 }
@@ -100,7 +104,7 @@ static GroupVerdict judge_group(const GroupHistory *group, const Problem *proble
     finding_figures(findings_add(findings, FINDING_SLOW, who,
                                  "ran at %.5g GFLOP/s, under the bar of %.5g", found->gflops, bar),
                     found->gflops, bar)
-        ->cause = cause_of_slowness(bars, found->gflops);
+        ->cause = cause_of_slowness(problem, bars, found->gflops);
     return GROUP_SLOW;
   }
   if (found->gflops > bars.outlier)
@@ -116,7 +120,7 @@ static GroupVerdict judge_group(const GroupHistory *group, const Problem *proble
                    "slow_rounds=%d of %d ran under the bar of %.5g GFLOP/s, the slowest at %.5g",
                    rounds_under(group->rates, bar), group->rates.count, bar, found->lowest),
       found->lowest, bar)
-      ->cause = cause_of_slowness(bars, found->lowest);
+      ->cause = cause_of_slowness(problem, bars, found->lowest);
   return findings_are_strict() ? GROUP_SLOW : GROUP_OK;
 }
 
@@ -124,8 +128,9 @@ Screen judge_screen(const Machine *machine, const History *history, const Option
   Rates all = rates_of_like_groups(machine, history, NULL);
   Screen screen = {.median = rates_quantile(all, 0.5)};
   rates_free(&all);
-  Criteria criteria = criteria_for_solves(options, seconds_at(&history->problem, screen.median));
-  screen.bar = fmax(given_bar(options), screen.median * criteria.solve_share);
+  screen.bar = given_bar(options);
+  if (can_compare(&history->problem, options, screen.median))
+    screen.bar = fmax(screen.bar, screen.median * criteria_of(options).solve_share);
   screen.groups = allocate((size_t)history->group_count, sizeof *screen.groups);
   const char *last_model = "";
   GroupBars bars = {0};
@@ -152,23 +157,25 @@ void screen_free(Screen *screen) {
 
 Findings judge_drift(const History *history, const Options *options) {
   Findings findings = {0};
+  const Problem *problem = &history->problem;
+  Criteria criteria = criteria_for_solves(options, problem);
   for (const GroupHistory *group = history->groups; group < history->groups + history->group_count;
        group++) {
     Rates rates = group->rates;
     int count = (int)min64(FIRST_ROUNDS, rates.count / 2);
     double first = rates_quantile((Rates){count, rates.values}, 0.5);
-    double seconds = seconds_at(&history->problem, first);
-    Criteria criteria = criteria_for_solves(options, seconds);
-    if (!(seconds >= criteria.shortest_for_drift)) continue;
+    if (!(seconds_at(problem, first) >= criteria.shortest_for_drift)) continue;
     Rates later = {rates.count - count, rates.values + count};
-    double fall = 1 - rates_quantile(later, 0) / first;
+    double lowest = rates_quantile(later, 0);
+    double fall = 1 - lowest / first;
     if (!(fall > criteria.drift)) continue;
     finding_figures(
-        findings_add(&findings, FINDING_DRIFT, solvers(group, &history->problem, options),
+        findings_add(&findings, FINDING_DRIFT, solvers(group, problem, options),
                      "slow_rounds=%d of %d fell by up to %.1f%% from the first ones' %.5g GFLOP/s",
                      rounds_under(later, first * (1 - criteria.drift)), rates.count, 100 * fall,
                      first),
-        fall, criteria.drift);
+        fall, criteria.drift)
+        ->cause = cause_of_fall(problem, lowest, first);
   }
   if (options->max_drift && history->rounds < 2 && history->shown.count > 0)
     findings_add(&findings, FINDING_UNTESTED, (Subject){0},

@@ -38,9 +38,10 @@ Findings judge_probe_speeds(const Machine *machine, const Probe *probes, int ord
 /* N follows the free memory, so it may have shrunk a little: kernels have been loaded since. */
 static void judge_against_earlier(const Problem *problem, const Options *options, double gflops,
                                   Subject gpu, GpuSpeed *speed, Findings *findings) {
-  double seconds = problem_flops(problem) / 1e9 / speed->first_gflops;
-  Criteria criteria = criteria_for_solves(options, seconds);
-  if (problem->n < 0.9 * speed->first_order || seconds < criteria.shortest_for_drift) return;
+  Criteria criteria = criteria_for_solves(options, problem);
+  bool too_short = seconds_at(problem, speed->first_gflops) < criteria.shortest_for_drift;
+  speed->too_short |= too_short;
+  if (problem->n < 0.9 * speed->first_order || too_short) return;
   speed->judged[AGAINST_EARLIER] = true;
   double fall = 1 - gflops / speed->first_gflops;
   if (fall > criteria.drift)
@@ -48,7 +49,8 @@ static void judge_against_earlier(const Problem *problem, const Options *options
         findings_add(findings, FINDING_DRIFT, gpu,
                      "ran at %.5g GFLOP/s after the burn-in, %.1f%% under its own %.5g before it",
                      gflops, 100 * fall, speed->first_gflops),
-        fall, criteria.drift);
+        fall, criteria.drift)
+        ->cause = cause_of_fall(problem, gflops, speed->first_gflops);
 }
 
 Findings judge_solve_speeds(const Machine *machine, const Options *options, const History *history,
@@ -76,17 +78,33 @@ Findings judge_solve_speeds(const Machine *machine, const Options *options, cons
   return findings;
 }
 
+void note_short_solves(const Options *options, const History *history, GpuSpeed *speeds) {
+  Criteria criteria = criteria_for_solves(options, &history->problem);
+  double shortest = fmax(criteria.shortest_seconds, criteria.shortest_for_drift);
+  for (const GroupHistory *group = history->groups; group < history->groups + history->group_count;
+       group++)
+    speeds[group->leader].too_short |=
+        seconds_at(&history->problem, rates_quantile(group->rates, 1)) < shortest;
+}
+
+static const char *why_not_judged(const Machine *machine, int rank, const GpuSpeed *speed) {
+  bool lacks_specification = speed->first_order > 0 && !speed->judged[AGAINST_SPECIFICATION];
+  if (!lacks_specification && !speed->too_short) return NULL;
+  if (!machine->use_gpu) return "xhpl does not know what a CPU should reach";
+  if (speed->too_short)
+    return "the run is too small: solves of under a second are too unsteady to compare";
+  return isnan(expected_rate(&machine->ranks[rank], RATE_DGEMM))
+             ? "xhpl does not know this card's FP64 rate"
+             : "the run is too small to fill a GPU";
+}
+
 SpeedCoverage speed_coverage(const Machine *machine, const GpuSpeed *speeds) {
   SpeedCoverage coverage = {0};
   for (int r = 0; r < machine->world->size; r++) {
     const GpuSpeed *speed = &speeds[r];
     coverage.gpus += speed->first_order > 0 || speed->judged[AGAINST_SPECIFICATION];
     for (int i = 0; i < BASELINES; i++) coverage.judged[i] += speed->judged[i];
-    if (speed->first_order > 0 && !speed->judged[AGAINST_SPECIFICATION])
-      coverage.why_not = !machine->use_gpu ? "xhpl does not know what a CPU should reach"
-                         : isnan(expected_rate(&machine->ranks[r], RATE_DGEMM))
-                             ? "xhpl does not know this card's FP64 rate"
-                             : "the run is too small to fill a GPU";
+    if (!coverage.why_not || speed->too_short) coverage.why_not = why_not_judged(machine, r, speed);
   }
   if (coverage.gpus == 0) coverage.why_not = "no GPU has a rate";
   return coverage;

@@ -11,6 +11,7 @@ typedef enum { AGAINST_LIKE_GPUS, AGAINST_EARLIER, AGAINST_SPECIFICATION, BASELI
 
 typedef struct {
   bool judged[BASELINES];
+  bool too_short;  /* some solve that it led was, and so was not compared */
   int first_order; /* of its first solves alone; 0 until then */
   double first_gflops;
 } GpuSpeed;
@@ -24,9 +25,12 @@ Findings judge_probe_speeds(const Machine *machine, const Probe *probes, int ord
 Findings judge_solve_speeds(const Machine *machine, const Options *options, const History *history,
                             const Screen *screen, bool tuned, GpuSpeed *speeds);
 
+/* After every stage that has solved. */
+void note_short_solves(const Options *options, const History *history, GpuSpeed *speeds);
+
 typedef struct {
   int gpus, judged[BASELINES];
-  const char *why_not; /* NULL if every GPU that has a rate was held to its specification */
+  const char *why_not; /* NULL if no solve was too short and no GPU lacked a specification */
 } SpeedCoverage;
 
 SpeedCoverage speed_coverage(const Machine *machine, const GpuSpeed *speeds);

@@ -20,8 +20,8 @@ typedef struct {
   double usual, least_gflops, longest_seconds;
 } PaceBars;
 
-static PaceBars bars_for(const Machine *machine, const Options *options, bool use_gpu,
-                         const Pace *paces, int count) {
+static PaceBars bars_for(const Machine *machine, Criteria criteria, bool use_gpu, const Pace *paces,
+                         int count) {
   Rates rates = {0};
   Rates times = {0};
   bool time_sliced = false; /* then a rank's own time includes the others' */
@@ -32,7 +32,6 @@ static PaceBars bars_for(const Machine *machine, const Options *options, bool us
     const RankInfo *rank = &machine->ranks[pace->rank];
     time_sliced |= use_gpu ? rank->gpu_owner != pace->rank : rank->oversubscribed;
   }
-  Criteria criteria = criteria_of(options);
   double usual = rates_quantile(rates, 0.5);
   PaceBars bars = {
       usual, time_sliced ? 0 : criteria.work_share * usual,
@@ -51,7 +50,8 @@ static bool straggles(Pace pace, PaceBars bars) {
 
 int worst_straggler(const Machine *machine, const Options *options, const Pace *paces, int count) {
   if (count == 0) return -1; /* and the machine may not be known yet */
-  PaceBars bars = bars_for(machine, options, machine->use_gpu && !options->compare, paces, count);
+  PaceBars bars =
+      bars_for(machine, criteria_of(options), machine->use_gpu && !options->compare, paces, count);
   const Pace *worst = NULL;
   for (const Pace *pace = paces; pace < paces + count; pace++)
     if (straggles(*pace, bars) && (!worst || gflops_of(*pace) < gflops_of(*worst))) worst = pace;
@@ -68,7 +68,8 @@ void judge_stragglers(const Machine *machine, const Options *options, const Resu
     if (machine->ranks[rank].team == leader && result_has_rate(&results[rank]))
       paces[count++] =
           (Pace){rank, results[rank].timing.own_flops, results[rank].timing.own_seconds};
-  PaceBars bars = bars_for(machine, options, problem->use_gpu, paces, count);
+  PaceBars bars =
+      bars_for(machine, criteria_for_solves(options, problem), problem->use_gpu, paces, count);
   for (const Pace *pace = paces; pace < paces + count; pace++)
     if (straggles(*pace, bars))
       finding_figures(
@@ -77,6 +78,7 @@ void judge_stragglers(const Machine *machine, const Options *options, const Resu
                        "holds the other ranks up: its updates ran at gflops=%.5g, and the "
                        "median rank's at %.5g",
                        gflops_of(*pace), bars.usual),
-          gflops_of(*pace), bars.least_gflops);
+          gflops_of(*pace), bars.least_gflops)
+          ->cause = cause_of_fall(problem, count * gflops_of(*pace), count * bars.usual);
   free(paces);
 }

@@ -31,6 +31,7 @@ static Status conclude(const Series *series) {
   report_screen(machine, &series->history, &screen);
   status = status_of_both(status, findings_status(&screen.findings));
   const Runner *runner = series->runner;
+  if (runner->speeds) note_short_solves(options, &series->history, runner->speeds);
   if (runner->speeds && options->each == EACH_RANK && !options->mxp) {
     bool tuned = runner->plan->nb_is_chosen && !runner->plan->from_file;
     status = status_of_both(
