@@ -4,6 +4,7 @@ verdict. `python3 planted_faults.py FIRST COUNT` tries many, with XHPL_BUILD set
 from __future__ import annotations
 
 import random
+import re
 import signal
 import sys
 from collections import Counter
@@ -161,10 +162,12 @@ def try_machine(seed):
     lost = {f.rank for f in acted if f.kind in ("killed", "frozen")}
     unwritten = 0 in lost and (1 in lost or len(drawn.nodes) == 1)
     exact = bool(accepted) and len(sound) > 1 and not too_late and all(f.recurs for f in acted)
+    left_out = set(re.findall(r"this stage leaves out .*host=(\S+)", run.out))
     wrong = {
         "a faulty machine was accepted": culprits and (any(accepted) or run.status == 0),
         "a sound machine failed": not culprits | too_late and (run.status, accepted) != (0, [True]),
         "a culprit passed": not unwritten and culprits - drain - suspects,
+        "a node passed without some stage": accepted and left_out - drain - suspects,
         "a sound node was drained": sound & drain,
         "the list is not exact": exact and (drain != culprits or suspects),
     }

@@ -4,7 +4,7 @@ import functools
 import re
 
 from harness import Case, needs_fake
-from machine_case import OF_THE_TEST_MACHINE, accept
+from machine_case import OF_THE_TEST_MACHINE, accept, links_to
 from report_case import (
     JUDGED,
     edited,
@@ -39,6 +39,26 @@ def retest():
     return real(2, nodes=(1, 1), seed=2).replace(OLD, NEW)
 
 
+@functools.cache
+def bad_memory():
+    """In node1, whose link to node2 also corrupts."""
+    faults = {1: {"STUCK_BIT": 8 << 32, "BAD_LINKS": links_to(2)}}
+    return real(1, nodes=(0, 1, 2), faults=faults)
+
+
+@functools.cache
+def sound(*nodes):
+    return real(1, nodes=nodes)
+
+
+def together(day, *nodes):
+    return on_day(day, sound(*nodes))
+
+
+def alone():
+    return together(2, 1)
+
+
 def slowed(text):
     return edited(
         text, "screen", groups=lambda old: [{**g, "gflops": g["gflops"] / 1.3} for g in old]
@@ -66,13 +86,14 @@ class Repair(Case):
         self.assertEqual(latest(delivery(), retest(), form="hosts").out, "")
 
     def test_bad_memory_is_cleared_only_by_a_test_of_as_much(self):
-        first = real(1, nodes=(0, 1, 2), faults={1: {"STUCK_BIT": 8 << 32}})
+        first = bad_memory()
         self.exits(
             latest(first), 2, "\nFault: node1 rank 1 .* offset=0x100000000 ",
             r"Coverage: at least 99\.2% of the free memory of each GPU; 100% of the multi",
         )  # fmt: skip
         self.exits(latest(first, args=["--card", OLD]), 2, r"Coverage of Run 1: 99\.2% of the free")
-        self.exits(latest(first, real(2, nodes=(1,))), 0, "Superseded: Fault: node1")
+        self.exits(latest(first, alone()), 2, "Superseded: Fault: node1")
+        self.exits(latest(first, alone(), together(3, 0, 1, 2)), 0, "Superseded: Fault: node1")
         partial = real(2, "--gpu-memory", "2G", nodes=(1,), faults={0: {"STUCK_BIT": 8 << 32}})
         self.exits(latest(first, partial), 2, "it tested less of the free memory")
 
@@ -80,7 +101,35 @@ class Repair(Case):
         faults = {0: {"WRONG_GEMM": 5, "WRONG_ENTRY": 518}, 1: {"BAD_LINKS": 1}}
         first = real(1, nodes=(0, 1, 2), faults=faults)
         self.exits(latest(first, real(2, nodes=(0,))), 2, "did not pass the link to node1 ")
-        self.exits(latest(first, real(2, nodes=(0, 1))), 0)
+        self.exits(latest(first, together(2, 0, 1)), 0)
+
+    def test_links_that_were_left_out_stay_a_finding_until_each_has_passed(self):
+        runs = bad_memory(), alone()
+        self.exits(
+            latest(*runs), 2, "test again: node1\n",
+            "\nFailed: node1: Run 1: the links from the GPU at 0000:20:00.0 to node0, node2 have "
+            "yet to pass; repeat the command on node1 together with node0, node2\n",
+        )  # fmt: skip
+        self.assertEqual(latest(*runs, form="hosts").out, "")
+        self.exits(latest(*runs, together(3, 0, 1)), 2, "on node1 together with node2\n")
+        self.exits(latest(bad_memory(), together(2, 0, 1, 2)), 0)
+        earlier = together(1, 0, 1, 2), on_day(2, bad_memory()), on_day(3, alone())
+        self.exits(latest(*earlier), 2, "yet to pass")
+        weak = edited(together(3, 0, 1, 2), "criteria", slow_below=0.5)
+        self.exits(latest(*runs, weak), 2, "yet to pass.* Run 3 .* not held to --slow-below")
+        twice = latest(bad_memory(), on_day(2, bad_memory()), on_day(3, alone()))
+        self.assertEqual(twice.out.count("yet to pass"), 1)
+
+    def test_so_do_those_of_a_card_that_was_dead_or_full(self):
+        for fault in {"DEVICES": 0}, {"MEMORY": 400_000_000, "TOTAL": 8 << 30}:
+            first = real(1, nodes=(0, 1, 2), faults={1: fault})
+            self.exits(latest(first, alone()), 2, "Superseded: ", "together with node0, node2\n")
+            self.exits(latest(first, alone(), together(3, 0, 1, 2)), 0)
+
+    def test_a_rate_from_before_a_nodes_last_run_has_its_date(self):
+        report = latest(delivery(), together(2, 0, 0))
+        self.assertRegex(report.out, r"\nnode0 +Passed +2 .* \(Run 1 of 2027-01-01\)")
+        self.assertNotRegex(report.out, r"\nnode1 .*Run 1 of")
 
     def test_later_goes_by_the_date_and_not_by_the_order_of_the_files(self):
         self.exits(latest(retest(), delivery()), 0)
@@ -217,6 +266,18 @@ class Rules(Case):
         self.exits(latest(first, machine(2, {"b": "B"})), 2, "a link to another node")
         self.exits(latest(first, machine(2, BOTH, more=links("ok", "staged"))), 2)
         self.exits(latest(first, machine(2, BOTH, more=links("ok"))), 0)
+
+    def test_among_many_nodes_one_link_out_will_do_if_it_is_as_fast_as_the_others(self):
+        def probe(day, hosts, pairs, *found, speed=40):
+            passed = {"verdict": "ok", "gigabytes_per_second": speed}
+            pairs = [{"rank": rank, "peer": rank + 1, **passed} for rank in pairs]
+            more = [{"record": "probe"}, {"record": "links", "bytes": 2**26, "pairs": pairs}]
+            return machine(day, {h: h.upper() for h in hosts}, *found, flags=["--probe"], more=more)
+
+        runs = probe(1, "bacdefghijklmnopq", range(1, 16), ECC), probe(2, "b", [])
+        self.exits(latest(*runs), 2, "on b together with a node that has passed\n")
+        self.exits(latest(*runs, probe(3, "ab", [0], speed=10)), 2, "under this run's bar of 28")
+        self.exits(latest(*runs, probe(3, "ab", [0])), 0)
 
     def test_a_node_that_differs_must_be_shown_to_be_like_the_others(self):
         def run(day, cards, vbios, *found):

@@ -13,6 +13,7 @@ from .retests import Retest
 from .rigor import has_whole_bar
 from .runs import Run
 from .tested import Tested
+from .untested_links import UntestedLinks
 from .words import some_of
 
 # xhpl names only the first node that has one of these.
@@ -143,7 +144,8 @@ class Review:
         run, found = first.run, self.found[first.run.name]
         symptoms = {f: n for f, n in found.items() if is_symptom(f, run) and first.is_whole}
         left = [self.judge(first, f, count) for f, count in found.items() if f not in symptoms]
-        repaired = self.repaired[run] and not any(f and (f.drain or f.suspects) for f in left)
+        unsound = {host for f in left if f for host in f.drain + f.suspects}
+        repaired = self.repaired[run] and not unsound
         for finding, count in symptoms.items():
             if repaired:
                 self.close(finding, count, "Its cause is superseded")
@@ -154,6 +156,20 @@ class Review:
             what = "it was not held to --min-gflops, since a part had failed"
             untested = Finding("fail", "untested", "the whole machine", what, when=run.name)
             self.judge(first, untested, 1)
+        self.review_links(first, unsound)
+
+    def review_links(self, first: Tested, unsound: set[str]) -> None:
+        """A node that is cleared of its findings still owes the link tests that they cost it."""
+        run, retests = first.run, self.outcome.retests
+        cleared = [host for host in run.layout.hosts if host in self.repaired[run] - unsound]
+        if not cleared or run.layout.only_host or not (run.accepts or "--probe" in run.words):
+            return
+        later = {tested.run: tested for tested in self.tested if is_after(tested.run, run)}
+        current = {host: later.get(retests.get(host, run), first) for host in run.layout.hosts}
+        links = UntestedLinks(first, list(later.values()), current)
+        for finding in filter(None, (links.finding(host, unsound) for host in cleared)):
+            if self.still_open.setdefault(identity_of(finding), run) is run:
+                self.outcome.open[finding] = 1
 
 
 def narrowed(finding: Finding, cleared: list[str], waiting: list[str], reason: str) -> Finding:

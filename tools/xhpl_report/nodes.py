@@ -38,6 +38,7 @@ class Node:
     speed: RelativeRate | None = None
     links: dict[str, float] = field(default_factory=dict)  # the slowest "within" and "out", GB/s
     findings: Counter[Finding] = field(default_factory=Counter)  # the most severe first
+    last_run: Run | None = None
 
     @property
     def level(self) -> str:
@@ -47,6 +48,10 @@ class Node:
     def gpu_rates(self) -> list[RelativeRate]:
         return [gpu.speed for gpu in self.gpus if gpu.speed]
 
+    def dated(self, speed: RelativeRate) -> str:
+        """Nothing, if the rate is from the node's last run."""
+        return f" ({speed.rate.run.dated_name})" * (speed.rate.run is not self.last_run)
+
     @property
     def whole(self) -> str:
         """Its rate, and on how many GPUs, if some were left out."""
@@ -54,7 +59,8 @@ class Node:
             return "–"
         used, gpus = len(self.speed.rate.ranks), len(self.gpus)
         note = f", on {used} of {gpus} GPUs" * (used < gpus)
-        return f"{self.speed}{note}" + ", in the burn-in" * (self.speed.rate.stage == "burn_in")
+        note += ", in the burn-in" * (self.speed.rate.stage == "burn_in")
+        return f"{self.speed}{note}{self.dated(self.speed)}"
 
     @property
     def cells(self) -> list[str]:
@@ -64,7 +70,7 @@ class Node:
         links = (self.links.get(reach) for reach in ("within", "out"))
         return [
             str(len(self.gpus)),
-            str(slowest or "–"),
+            f"{slowest}{self.dated(slowest)}" if slowest else "–",
             self.whole,
             *("–" if link is None else f"{figure_of(link)} GB/s" for link in links),
             f"{figure_of(max(hottest))} °C" if hottest else "–",
@@ -98,7 +104,7 @@ class Nodes(dict[str, Node]):
 
     def add_run(self, run: Run) -> None:
         for host in (*run.layout.hosts, *hosts_of(children(run.first("inventory"), "ranks"))):
-            self.setdefault(host, Node(host))
+            self[host].last_run = run
         speeds = defaultdict(list)
         for pair in (pair for links in run.records["links"] for pair in children(links, "pairs")):
             hosts = hosts_of(run.layout.ends(pair))

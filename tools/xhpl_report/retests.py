@@ -42,10 +42,7 @@ class Retest:
         self.slots = sorted(named or first.slots[host])  # that the finding is about
 
     def now_at(self, slot: Slot) -> Slot:
-        """A repair may change the addresses of a node's other cards."""
-        before = self.first.readings.get(slot)
-        moved = before and self.again.by_uuid.get((slot[0], before.gpu.uuid))
-        return moved.gpu.slot if moved and slot not in self.again.readings else slot
+        return self.again.slot_since(self.first, slot)
 
     @cached_property
     def slots_now(self) -> list[Slot]:

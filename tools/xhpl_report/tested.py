@@ -23,6 +23,12 @@ class Tested:
         for slot in map(slot_of, run.layout.ranks.values()):
             self.slots[slot[0]].add(slot)
 
+    def slot_since(self, earlier: Tested, slot: Slot) -> Slot:
+        """A repair may change the addresses of a node's other cards."""
+        before = earlier.readings.get(slot)
+        moved = before and self.by_uuid.get((slot[0], before.gpu.uuid))
+        return moved.gpu.slot if moved and slot not in self.readings else slot
+
     @cached_property
     def is_whole(self) -> bool:
         return not of_run(self.run)
