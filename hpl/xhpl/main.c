@@ -7,9 +7,9 @@
 #include "hpl/xhpl/run/monitor.h"
 #include "hpl/xhpl/run/run.h"
 #include "hpl/xhpl/run/trial.h"
+#include "hpl/xhpl/watch/activity.h"
 #include "hpl/xhpl/watch/heartbeat.h"
 #include "hpl/xhpl/watch/node_watch.h"
-#include "hpl/xhpl/watch/waits.h"
 
 #include <stdlib.h>
 
@@ -154,7 +154,7 @@ int main(int argc, char **argv) {
   }
   Launcher launcher = launcher_from_environment();
   Group *world = world_start(&argc, &argv, on_failure);
-  waits_listen(&world->comm->observer);
+  activity_listen(&world->comm->observer);
   say_identify_rank(world->me);
   machine_begin(&machine, world);
   report_prepare(&machine, &plan, &options, argv);

@@ -16,13 +16,14 @@ typedef struct {
 
 Activity activity_now(void);
 
+/* Keeps it up to date from the solver's events, and sends heartbeats whenever the solver waits. */
+void activity_listen(Observer *observer);
+
 /* Returns the phase before. The text must outlive the program. */
 const char *activity_phase(const char *phase);
-void activity_waiting_for(int peer);
 void activity_resting(bool resting);
 void activity_step(void);
 void activity_limit(double seconds);
 void activity_solve(double flops);
-void activity_progress(double share_done);
 
 #endif

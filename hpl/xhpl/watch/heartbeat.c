@@ -1,6 +1,5 @@
 #include "hpl/xhpl/watch/heartbeat.h"
 
-#include "hpl/xhpl/watch/activity.h"
 #include "hpl/xhpl/watch/notices.h"
 
 #include <stdatomic.h>

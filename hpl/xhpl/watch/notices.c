@@ -1,7 +1,6 @@
 #include "hpl/xhpl/watch/notices.h"
 
 #include "hpl/xhpl/base/fatal.h"
-#include "hpl/xhpl/watch/activity.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
