@@ -88,7 +88,7 @@ static Status run_on_machine(const char *input, char **argv) {
   return group_all(world, !output_failed()) ? run_mode(status) : STATUS_BAD_INPUT;
 }
 
-static Status run(Group *world, Launcher launcher, char **argv) {
+static Status run(Group *world, char **argv) {
   char error[MESSAGE_BYTES];
   const char *input;
   if (!plan_read(world, &options, &plan, &input, error))
@@ -110,8 +110,7 @@ static Status run(Group *world, Launcher launcher, char **argv) {
                             .each = (Each)options.each,
                             .gpu_memory_limit = options.gpu_memory,
                             .dry_run = options.dry_run,
-                            .transport = (TransportKind)options.transport,
-                            .launcher = launcher};
+                            .transport = (TransportKind)options.transport};
   Status status = machine_open(&machine, &request) != STATUS_OK ? refuse_gpus(true)
                   : !plan_resolve_grids(&plan, &options, &machine, error)
                       ? refuse(world, STATUS_BAD_INPUT, error)
@@ -152,7 +151,6 @@ int main(int argc, char **argv) {
     complain("error: there is no memory to set environment variables");
     return STATUS_SKIPPED;
   }
-  Launcher launcher = launcher_from_environment();
   Group *world = world_start(&argc, &argv, on_failure);
   activity_listen(&world->comm->observer);
   say_identify_rank(world->me);
@@ -163,7 +161,7 @@ int main(int argc, char **argv) {
   node_watch_join(world);
   Status status;
   if (group_all(world, understood)) {
-    status = run(world, launcher, argv);
+    status = run(world, argv);
   } else {
     /* Ranks may have different environments, so the first that has an error tells it. */
     if (group_min(world, understood ? world->size : world->me) == world->me)

@@ -4,7 +4,6 @@
 
 #include <mpi.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 static FatalHook *before_exit;

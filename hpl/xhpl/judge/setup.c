@@ -1,5 +1,7 @@
 #include "hpl/xhpl/judge/setup.h"
 
+#include "hpl/xhpl/machine/job.h"
+
 #include <stdlib.h>
 
 /* The ranks that have some problem: how many, and the lowest. */
@@ -15,7 +17,7 @@ static void judge_launcher(const Machine *machine, Findings *findings) {
   char text[MESSAGE_BYTES];
   if (machine_tell_wrong_launcher(machine, text, sizeof text))
     finding_figures(findings_add(findings, FINDING_WRONG_LAUNCHER, (Subject){0}, "%s", text), 1,
-                    machine->request.launcher.ranks);
+                    job_launcher().ranks);
 }
 
 /* One core is enough for a lone rank whose matrix is on the GPU, and that is how Open MPI binds it

@@ -50,8 +50,6 @@ bool environment_prepare(void) {
 
 const GivenVariables *environment_given(void) { return &at_start; }
 
-const char *environment_value(int variable) { return getenv(VARIABLES[variable].name); }
-
 bool environment_overrides(const GivenVariables *given, int variable) {
   const Variable *ours = &VARIABLES[variable];
   const char *theirs = given->values[variable];

@@ -26,10 +26,6 @@ typedef struct {
  * False if there is no memory for that. */
 bool environment_prepare(void);
 const GivenVariables *environment_given(void);
-
-/* In this process, from then on; NULL if it is unset. */
-const char *environment_value(int variable);
-
 bool environment_overrides(const GivenVariables *given, int variable);
 
 #endif

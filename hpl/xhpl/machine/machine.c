@@ -3,6 +3,7 @@
 #include "gpu/core/limits.h"
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/machine/binding.h"
+#include "hpl/xhpl/machine/job.h"
 #include "hpl/xhpl/watch/notices.h"
 
 #include <limits.h>
@@ -169,12 +170,12 @@ bool machine_has_several_nodes(const Machine *machine) {
 }
 
 bool machine_tell_wrong_launcher(const Machine *machine, char *text, size_t capacity) {
-  const Launcher *launcher = &machine->request.launcher;
-  if (machine->world->size > 1 || launcher->ranks <= 1) return false;
+  Launcher launcher = job_launcher();
+  if (machine->world->size > 1 || launcher.ranks <= 1) return false;
   snprintf(text, capacity,
            "the launcher started launched_ranks=%d (%s), but the MPI library \"%.80s\" sees only "
            "one, so each is a job of its own, perhaps on the same GPU; %s",
-           launcher->ranks, launcher->variable, world_library(), launcher->remedy);
+           launcher.ranks, launcher.variable, world_library(), launcher.remedy);
   return true;
 }
 

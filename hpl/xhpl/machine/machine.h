@@ -8,7 +8,6 @@
 
 #include "hpl/solver/comm/mpi/transport.h"
 #include "hpl/xhpl/base/fatal.h"
-#include "hpl/xhpl/machine/launcher.h"
 #include "hpl/xhpl/machine/rank_info.h"
 #include "hpl/xhpl/problem/benchmark.h"
 
@@ -25,7 +24,6 @@ typedef struct {
   double gpu_memory_limit; /* of a rank; 0 for none */
   bool dry_run;            /* nothing will be solved, so what is missing may be assumed */
   TransportKind transport;
-  Launcher launcher;
 } MachineRequest;
 
 typedef struct {

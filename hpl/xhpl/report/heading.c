@@ -6,6 +6,7 @@
 #include "hpl/xhpl/machine/job.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Calls `visit` for each library in use. */
@@ -50,7 +51,7 @@ static void put_environment(void) {
   figures(LOG, "environment");
   json_begin_array("environment");
   for (int i = 0; i < VARIABLE_COUNT; i++) {
-    const char *value = environment_value(i);
+    const char *value = getenv(VARIABLES[i].name);
     const char *given = environment_given()->values[i];
     figures(LOG, "%s=%.15s", VARIABLES[i].name, value ? value : "unset");
     json_begin_object(NULL);
