@@ -5,10 +5,6 @@
 
 #include <stdlib.h>
 
-static const Method *method_for(const Problem *problem) {
-  return problem->mxp ? &MXP_METHOD : &HPL_METHOD;
-}
-
 /* b is the last column, so L is never needed again. */
 static SolverOptions options_for(const Problem *p) {
   bool offload = p->use_gpu && p->placement == PLACE_HOST && problem_flops(p) >= gpu_threshold();
@@ -59,7 +55,7 @@ static void lay_out(Benchmark *benchmark, const System *system) {
 
 Needs solver_needs(const Problem *problem) {
   SolverOptions options = options_for(problem);
-  Needs needs = method_for(problem)->needs(&options, world_comm());
+  Needs needs = (problem->mxp ? mxp_needs : lu_needs)(&options, world_comm());
   System system = {0};
   Benchmark benchmark = {.problem = *problem};
   system_shape(&system, &options, world_comm(), (Position){0},
@@ -71,12 +67,15 @@ Needs solver_needs(const Problem *problem) {
 
 Benchmark *benchmark_open(const Problem *problem, Grid *grid) {
   Benchmark *benchmark = allocate(1, sizeof *benchmark);
-  *benchmark = (Benchmark){*problem, .method = method_for(problem)};
+  *benchmark = (Benchmark){*problem, .method = problem->mxp ? &MXP_METHOD : &HPL_METHOD};
   SolverOptions options = options_for(problem);
-  if (benchmark->method->open(benchmark, grid, &options) != SOLVER_OK) {
+  SolverStatus status = problem->mxp ? mxp_open(&benchmark->mxp, grid, &options)
+                                     : lu_open(&benchmark->lu, grid, &options, NULL);
+  if (status != SOLVER_OK) {
     free(benchmark);
     return NULL;
   }
+  benchmark->system = problem->mxp ? mxp_system(benchmark->mxp) : lu_system(benchmark->lu);
   lay_out(benchmark, benchmark->system);
   if (!group_all(grid->all, workspace_allocate(&benchmark->memory, grid->all->comm))) {
     benchmark_close(benchmark);
@@ -87,7 +86,8 @@ Benchmark *benchmark_open(const Problem *problem, Grid *grid) {
 }
 
 void benchmark_close(Benchmark *benchmark) {
-  benchmark->method->close(benchmark);
+  lu_close(benchmark->lu);
+  mxp_close(benchmark->mxp);
   stopwatch_free(&benchmark->watch);
   workspace_free(&benchmark->memory);
   free(benchmark);

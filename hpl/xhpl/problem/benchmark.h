@@ -8,10 +8,8 @@
 typedef struct {
   Problem problem;
   const struct Method *method;
-  union {
-    Lu *lu;
-    Mxp *mxp;
-  };
+  Lu *lu; /* one of these two is open, and the other NULL */
+  Mxp *mxp;
   System *system; /* that solver's */
   bool has_preloaded;
   bool stopped; /* as in Timing */
@@ -32,10 +30,6 @@ typedef struct {
 
 /* What HPL and HPL-MxP each do in their own way. */
 typedef struct Method {
-  Needs (*needs)(const SolverOptions *options, Comm *comm);
-  SolverStatus (*open)(Benchmark *benchmark, Grid *grid, const SolverOptions *options);
-  void (*close)(Benchmark *benchmark);
-
   /* Does what comes before the clock starts. A solve destroys it, so this comes before each. */
   void (*generate)(Benchmark *benchmark);
 

@@ -1,4 +1,5 @@
-#include "hpl/xhpl/problem/clock.h"
+/* The clock of a solve. It runs from a barrier until the device is idle. */
+#include "hpl/xhpl/problem/parts.h"
 
 #include <string.h>
 

@@ -1,18 +1,7 @@
 /* HPL itself: generating, timing, projecting and checking a solve in FP64. */
 #include "hpl/solver/matrix/norms.h"
 #include "hpl/solver/matrix/substitute.h"
-#include "hpl/xhpl/problem/clock.h"
-#include "hpl/xhpl/problem/generator.h"
-#include "hpl/xhpl/problem/projection.h"
-#include "hpl/xhpl/problem/residual.h"
-
-static SolverStatus open_solver(Benchmark *benchmark, Grid *grid, const SolverOptions *options) {
-  SolverStatus status = lu_open(&benchmark->lu, grid, options, NULL);
-  if (status == SOLVER_OK) benchmark->system = lu_system(benchmark->lu);
-  return status;
-}
-
-static void close_solver(Benchmark *benchmark) { lu_close(benchmark->lu); }
+#include "hpl/xhpl/problem/parts.h"
 
 static void generate(Benchmark *benchmark) {
   System *system = benchmark->system;
@@ -87,4 +76,4 @@ static Check check(Benchmark *benchmark) {
   return found;
 }
 
-const Method HPL_METHOD = {lu_needs, open_solver, close_solver, generate, solve, project, check};
+const Method HPL_METHOD = {generate, solve, project, check};

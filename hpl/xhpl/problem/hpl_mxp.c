@@ -1,10 +1,7 @@
 /* HPL-MxP: generating, timing, projecting and checking a solve in mixed precision. */
 #include "gpu/ops/mixed.h"
 #include "hpl/solver/matrix/algebra.h"
-#include "hpl/xhpl/problem/clock.h"
-#include "hpl/xhpl/problem/generator.h"
-#include "hpl/xhpl/problem/projection.h"
-#include "hpl/xhpl/problem/residual.h"
+#include "hpl/xhpl/problem/parts.h"
 
 static const GpuQueue QUEUE = GPU_QUEUE_BULK;
 
@@ -13,14 +10,6 @@ enum { USUAL_ITERATIONS = 3 };
 /* The samples of a solve that is shorter than this end before a GPU's clock has settled under the
  * load, and can be off by a tenth either way. */
 static const double SHORTEST_PROJECTED_SECONDS = 2;
-
-static SolverStatus open_solver(Benchmark *benchmark, Grid *grid, const SolverOptions *options) {
-  SolverStatus status = mxp_open(&benchmark->mxp, grid, options);
-  if (status == SOLVER_OK) benchmark->system = mxp_system(benchmark->mxp);
-  return status;
-}
-
-static void close_solver(Benchmark *benchmark) { mxp_close(benchmark->mxp); }
 
 /* With NULL, HPL's own diagonal. */
 static Generated generated_matrix(const Benchmark *benchmark, const double *diagonal) {
@@ -149,4 +138,4 @@ static Check check(Benchmark *benchmark) {
   return found;
 }
 
-const Method MXP_METHOD = {mxp_needs, open_solver, close_solver, generate, solve, project, check};
+const Method MXP_METHOD = {generate, solve, project, check};

@@ -1,7 +1,7 @@
 /* A step's time for each column is taken to follow from the area that it updates: along straight
  * lines through the places that were timed, and level below the last, where the panel's latency is
  * all that is left. */
-#include "hpl/xhpl/problem/projection.h"
+#include "hpl/xhpl/problem/parts.h"
 
 #include <math.h>
 

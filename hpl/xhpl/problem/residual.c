@@ -1,7 +1,8 @@
-#include "hpl/xhpl/problem/residual.h"
+/* The check: A and b are generated again and multiplied out. A sample of rows is also done by the
+ * host alone, so that a device that computes nothing cannot pass itself. */
+#include "hpl/xhpl/problem/parts.h"
 
 #include "hpl/solver/matrix/norms.h"
-#include "hpl/xhpl/problem/generator.h"
 
 enum { SAMPLE_ROWS = 32 }; /* on each rank */
 
@@ -55,10 +56,10 @@ static void add_vector(System *system, double *total, const double *part, int64_
 }
 
 /* This rank's part of A x and of the sums of magnitudes along A's rows and columns. */
-static void multiply_out(Benchmark *benchmark, View scratch, double *products, double *row_sums,
-                         double *column_sums) {
+static void multiply_out(Benchmark *benchmark, View scratch) {
   System *system = benchmark->system;
   const Matrix *matrix = &system->matrix;
+  Sums sums = benchmark->sums;
   int64_t columns = axis_count(matrix->cols, matrix->m);
   for (int64_t j = 0; j < columns; j++)
     system->pinned[j] = benchmark->solution[axis_global(matrix->cols, j)];
@@ -67,13 +68,13 @@ static void multiply_out(Benchmark *benchmark, View scratch, double *products, d
     View a = view_cols(scratch, 0, min64(scratch.cols, matrix->width - first));
     generate_columns(matrix, a, first);
     a.cols = min64(a.cols, columns - first);
-    gpu_row_sums(QUEUE, &(RowSums){a, system->x + first, NULL, benchmark->sums.products,
-                                   benchmark->sums.magnitudes, PART_ALL});
-    add_vector(system, products, benchmark->sums.products, a.rows);
-    add_vector(system, row_sums, benchmark->sums.magnitudes, a.rows);
-    gpu_row_sums(QUEUE, &(RowSums){view_transposed(a), NULL, NULL, benchmark->sums.products,
-                                   benchmark->sums.magnitudes, PART_ALL});
-    add_vector(system, column_sums + first, benchmark->sums.magnitudes, a.cols);
+    gpu_row_sums(QUEUE,
+                 &(RowSums){a, system->x + first, NULL, sums.products, sums.magnitudes, PART_ALL});
+    add_vector(system, benchmark->products, sums.products, a.rows);
+    add_vector(system, benchmark->row_sums, sums.magnitudes, a.rows);
+    gpu_row_sums(QUEUE, &(RowSums){view_transposed(a), NULL, NULL, sums.products, sums.magnitudes,
+                                   PART_ALL});
+    add_vector(system, benchmark->column_sums + first, sums.magnitudes, a.cols);
     announce_step(system);
   }
 }
@@ -101,7 +102,7 @@ static void check_in_full(Benchmark *benchmark, View scratch, Check *check) {
   double *products = memset(benchmark->products, 0, (size_t)matrix->height * sizeof(double));
   double *row_sums = memset(benchmark->row_sums, 0, (size_t)matrix->height * sizeof(double));
   double *column_sums = memset(benchmark->column_sums, 0, (size_t)columns * sizeof(double));
-  multiply_out(benchmark, scratch, products, row_sums, column_sums);
+  multiply_out(benchmark, scratch);
   group_sum(grid->row, products, matrix->height);
   group_sum(grid->row, row_sums, matrix->height);
   if (benchmark->problem.mxp) change_diagonal(benchmark);
