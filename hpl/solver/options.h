@@ -1,4 +1,4 @@
-/* What the solver is asked to do. */
+/* What the solver is asked to do, and what a call of it comes to. */
 #ifndef SOLVER_OPTIONS_H
 #define SOLVER_OPTIONS_H
 
@@ -41,5 +41,16 @@ typedef struct {
   bool force_exchange; /* relay pivots as between nodes, and pack rows, even if P is 1 */
   bool fp16;           /* HPL-MxP's factors are FP16, not FP32 */
 } SolverOptions;
+
+typedef enum {
+  SOLVER_OK,
+  SOLVER_BAD_OPTIONS,
+  SOLVER_NO_MEMORY,
+  SOLVER_DEVICE_FAILED, /* the backend's error handler has been told why */
+  SOLVER_CHECK_FAILED,  /* with `verify`: a checksum failed, and all ranks have stopped part way */
+  /* These two are only ever given to a FailureHandler; see comm/comm.h. */
+  SOLVER_MPI_FAILED,
+  SOLVER_LINK_FAILED,
+} SolverStatus;
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "gpu/core/card.h"
 #include "hpl/solver/observer.h"
-#include "hpl/solver/status.h"
+#include "hpl/solver/options.h"
 
 #include <stddef.h>
 

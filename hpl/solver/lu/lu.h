@@ -3,7 +3,7 @@
 #ifndef SOLVER_LU_LU_H
 #define SOLVER_LU_LU_H
 
-#include "hpl/solver/matrix/sample.h"
+#include "hpl/solver/matrix/system.h"
 
 typedef struct Lu Lu;
 

@@ -12,10 +12,6 @@ void solve_unit_lower(GpuQueue queue, View t, View b) {
   if (t.rows > 1) gpu_trsm(queue, &(Trsm){1, t, b, .lower = true, .unit = true});
 }
 
-void solve_upper(GpuQueue queue, View t, View b) {
-  gpu_trsm(queue, &(Trsm){1, t, b, .lower = false, .unit = false});
-}
-
 void solve_by_inverses(GpuQueue queue, View t, View inverses, const int32_t *unsafe, View b,
                        View x) {
   if (t.rows <= GPU_INVERSE_ORDER) {

@@ -7,9 +7,8 @@
 /* c -= a b */
 void subtract_product(GpuQueue queue, View c, View a, View b);
 
-/* b = t^-1 b, with t's unit lower triangle, or its upper one. */
+/* b = t^-1 b, with t's unit lower triangle. */
 void solve_unit_lower(GpuQueue queue, View t, View b);
-void solve_upper(GpuQueue queue, View t, View b);
 
 /* x = t^-1 b for a unit lower t, by products, given what gpu_invert_blocks made of t. It
  * overwrites b with partial results. Unless `unsafe` is NULL, the blocks that gpu_judge_inverses

@@ -26,11 +26,10 @@ static void eliminate(System *system, int64_t column, View x, int64_t first, int
 
 static void solve_diagonal(System *system, int64_t first, View y, View x) {
   const Matrix *matrix = &system->matrix;
+  int64_t top = axis_count(matrix->rows, first);
   copy_column(QUEUE, x, y);
-  solve_upper(QUEUE,
-              rows_of_u(system, axis_count(matrix->cols, first), x.rows,
-                        axis_count(matrix->rows, first), x.rows),
-              x);
+  View u = rows_of_u(system, axis_count(matrix->cols, first), x.rows, top, x.rows);
+  gpu_trsm(QUEUE, &(Trsm){1, u, x, .lower = false, .unit = false});
 }
 
 void back_substitute(System *system) {

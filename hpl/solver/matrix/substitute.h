@@ -13,8 +13,7 @@ typedef struct {
   void (*eliminate)(System *system, int64_t column, View x, int64_t first, int64_t end);
 } Triangle;
 
-/* The right-hand side is the sum of the y of a process row. Leaves every rank its x.
- */
+/* The right-hand side is the sum of the y of a process row. Leaves every rank its x. */
 void substitute(System *system, const Triangle *triangle);
 
 /* backsolve.c: with U in the matrix and y in the column after it, solves U x = y on GPU_QUEUE_BULK.

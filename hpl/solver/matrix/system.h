@@ -6,7 +6,6 @@
 #include "hpl/solver/comm/grid.h"
 #include "hpl/solver/matrix/matrix.h"
 #include "hpl/solver/matrix/workspace.h"
-#include "hpl/solver/options.h"
 
 enum { TRAFFIC_PANELS, TRAFFIC_ROWS, TRAFFIC_PIVOTS, TRAFFIC_KINDS };
 
@@ -83,5 +82,19 @@ void announce_step(const System *system);
 void announce_progress(const System *system, double share);
 void span_begin(const System *system, GpuQueue queue, Phase phase, int64_t column);
 void span_end(const System *system, GpuQueue queue);
+
+enum { MARK_START, MARK_FIRST, MARK_END, MARKS };
+
+/* A few steps from the middle of a factorization, for a caller that projects its time. */
+typedef struct {
+  /* The caller's events, or NULL. They are recorded on GPU_QUEUE_BULK: at the start, and around the
+   * steps that count. */
+  GpuEvent *marks[MARKS];
+  int64_t first, end; /* set to the global columns whose panels those steps applied */
+} Sample;
+
+/* Starts factoring at a global column, as if all before it were done, and marks so many steps once
+ * the look-ahead is under way. It leaves the matrix random, but of no other use. */
+typedef void SampleSteps(System *system, int64_t first, int steps, Sample *sample);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef SOLVER_MXP_MXP_H
 #define SOLVER_MXP_MXP_H
 
-#include "hpl/solver/matrix/sample.h"
+#include "hpl/solver/matrix/system.h"
 
 typedef struct Mxp Mxp;
 
