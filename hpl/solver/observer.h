@@ -55,7 +55,7 @@ typedef struct {
 /* It is the first member of a listener's own state. It must not start a transfer, and may
  * wait only at EVENT_PROGRESS, which all ranks of a grid reach in one order. */
 typedef struct Listener {
-  void (*hear)(struct Listener *self, const SolverEvent *event);
+  void (*on_event)(struct Listener *self, const SolverEvent *event);
   struct Listener *next;
 } Listener;
 
@@ -81,7 +81,7 @@ static inline void observer_remove(Observer *observer, const Listener *listener)
 static inline void notify(Observer *observer, SolverEvent event) {
   observer->steps += event.kind == EVENT_STEP || event.kind == EVENT_PROGRESS;
   for (Listener *listener = observer->listeners; listener; listener = listener->next)
-    listener->hear(listener, &event);
+    listener->on_event(listener, &event);
 }
 
 #endif

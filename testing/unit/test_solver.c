@@ -114,7 +114,7 @@ static void an_appended_column_is_solved_for_while_a_listener_hears(void) {
   enum { N = 200 };
   Comm comm = {0};
   Grid grid = grid_of_one(&comm);
-  Tally tally = {{.hear = count_events}, .share = 0};
+  Tally tally = {{.on_event = count_events}, .share = 0};
   observer_add(&comm.observer, &tally.listener);
   SolverOptions options = options_for(N, N + 1, PLACE_HOST);
   options.nb = 16;

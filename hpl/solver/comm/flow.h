@@ -55,7 +55,7 @@ struct Transfer {
   int nccl_receives_end;           /* the chunk after the last that it receives */
   int rounds_posted, rounds_ended; /* of NCCL's */
   int round, fence_round, tag;
-  const GpuEvent *gate; /* NULL once it is reached */
+  const GpuEvent *ready; /* NULL once it is reached */
   const char *name;
   Traffic *total;
   Traffic traffic; /* of this list */

@@ -9,9 +9,9 @@ static int largest_power_of_two(int limit) {
 }
 
 int group_allreduce_messages(const Group *group) {
-  int core = largest_power_of_two(group->size);
-  if (group->me >= core) return 1;
-  return __builtin_ctz((unsigned)core) + (group->me + core < group->size);
+  int power = largest_power_of_two(group->size);
+  if (group->me >= power) return 1;
+  return __builtin_ctz((unsigned)power) + (group->me + power < group->size);
 }
 
 void group_allreduce(const Group *group, void *data, size_t bytes, Reduction *reduce,
@@ -21,24 +21,24 @@ void group_allreduce(const Group *group, void *data, size_t bytes, Reduction *re
   if (bytes > comm->inbox_bytes)
     comm->inbox = comm_realloc(comm, comm->inbox, comm->inbox_bytes = bytes, 1);
   void *inbox = comm->inbox;
-  int core = largest_power_of_two(group->size);
+  int power = largest_power_of_two(group->size);
   /* Members beyond the largest power of two hand their data to one within it. */
   int me = group->me;
-  if (me >= core) {
-    comm->network->sendrecv(group, me - core, data, NULL, bytes, meanwhile);
-    comm->network->sendrecv(group, me - core, NULL, data, bytes, meanwhile);
+  if (me >= power) {
+    comm->network->sendrecv(group, me - power, data, NULL, bytes, meanwhile);
+    comm->network->sendrecv(group, me - power, NULL, data, bytes, meanwhile);
     return;
   }
-  bool helps = me + core < group->size;
-  if (helps) {
-    comm->network->sendrecv(group, me + core, NULL, inbox, bytes, meanwhile);
+  bool has_extra = me + power < group->size;
+  if (has_extra) {
+    comm->network->sendrecv(group, me + power, NULL, inbox, bytes, meanwhile);
     reduce(data, inbox, bytes);
   }
-  for (int distance = 1; distance < core; distance *= 2) {
+  for (int distance = 1; distance < power; distance *= 2) {
     comm->network->sendrecv(group, me ^ distance, data, inbox, bytes, meanwhile);
     reduce(data, inbox, bytes);
   }
-  if (helps) comm->network->sendrecv(group, me + core, data, NULL, bytes, meanwhile);
+  if (has_extra) comm->network->sendrecv(group, me + power, data, NULL, bytes, meanwhile);
 }
 
 static void add(void *mine, const void *theirs, size_t bytes) {

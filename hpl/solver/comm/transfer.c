@@ -98,7 +98,7 @@ void transfer_add(Transfer *transfer, int from, int to, void *data, size_t bytes
 void transfer_next_round(Transfer *transfer) { transfer->round++; }
 void transfer_fence(Transfer *transfer) { transfer->fence_round = transfer->round; }
 
-void transfer_start(Transfer *transfer, const GpuEvent *gate) {
+void transfer_start(Transfer *transfer, const GpuEvent *ready) {
   transfer->tag = 1 + transfer->group->transfers;
   transfer->group->transfers = transfer->tag % TRANSFER_TAGS;
   if (transfer->sends.count + transfer->receives.count + transfer->nccl.count == 0) return;
@@ -106,7 +106,7 @@ void transfer_start(Transfer *transfer, const GpuEvent *gate) {
     transfer->total->messages += transfer->traffic.messages;
     transfer->total->bytes += transfer->traffic.bytes;
   }
-  transfer->gate = gate;
+  transfer->ready = ready;
   transfer->has_begun = false;
   Transfer **last = &transfer->group->comm->active;
   while (*last) last = &(*last)->next_active;
@@ -132,7 +132,7 @@ int transfer_awaits(const Transfer *transfer, bool sends_too) {
                              sends_too ? transfer->nccl.count : transfer->nccl_receives_end);
   if (!chunk && sends_too) chunk = first_unfinished(&transfer->sends, transfer->sends.count);
   if (!chunk) return PEER_NONE;
-  return transfer->gate ? PEER_GPU : transfer->group->world_rank[chunk->peer];
+  return transfer->ready ? PEER_GPU : transfer->group->world_rank[chunk->peer];
 }
 
 /* A send needs what arrives in earlier rounds, and a receive beyond the fence the sends before it.
@@ -179,10 +179,10 @@ void transfers_progress(Comm *comm) {
   bool nccl_is_free = true;
   for (Transfer **link = &comm->active; *link;) {
     Transfer *transfer = *link;
-    if (transfer->gate && gpu_event_reached(transfer->gate)) transfer->gate = NULL;
-    if (!transfer->gate && !transfer->has_begun) announce(transfer, EVENT_TRANSFER_BEGIN);
-    transfer->has_begun = !transfer->gate;
-    for (bool moved = !transfer->gate; moved;) {
+    if (transfer->ready && gpu_event_reached(transfer->ready)) transfer->ready = NULL;
+    if (!transfer->ready && !transfer->has_begun) announce(transfer, EVENT_TRANSFER_BEGIN);
+    transfer->has_begun = !transfer->ready;
+    for (bool moved = !transfer->ready; moved;) {
       moved = advance_flow(transfer, &transfer->receives);
       moved |= advance_flow(transfer, &transfer->sends);
       moved |= comm->network->nccl_progress(transfer, nccl_is_free);

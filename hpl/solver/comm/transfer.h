@@ -46,8 +46,8 @@ void transfer_next_round(Transfer *transfer);
  * be overwritten. One fence a list. */
 void transfer_fence(Transfer *transfer);
 
-/* Touches no buffer until `gate` is reached. The gate must not be recorded again meanwhile. */
-void transfer_start(Transfer *transfer, const GpuEvent *gate);
+/* Touches no buffer until `ready` is reached. That must not be recorded again meanwhile. */
+void transfer_start(Transfer *transfer, const GpuEvent *ready);
 
 /* Stops moving it on, wherever it is. */
 void transfer_abandon(Transfer *transfer);

@@ -221,7 +221,7 @@ static bool manage_handles(Lu *lu, HandleAction action) {
 
 static void meet_other_ranks(Lu *lu) {
   const Group *all = lu->system.grid->all;
-  if (lu->system.memory.talks) {
+  if (lu->system.memory.uses_buffer) {
     buffers_map(all, NULL);
     lu->schedule.sharing = group_gpu_sharing(all);
   }

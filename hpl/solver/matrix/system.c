@@ -45,7 +45,7 @@ void system_shape(System *system, const SolverOptions *options, Comm *comm, Posi
   system->align = options->align;
   while (system->on_device && system->align % gpu_tuning()->align) system->align *= 2;
   system->memory = (Workspace){.on_device = system->on_device,
-                               .talks = system->on_device && options->p * options->q > 1,
+                               .uses_buffer = system->on_device && options->p * options->q > 1,
                                .align = system->align};
   shape_matrix(system, place);
 }

@@ -24,11 +24,11 @@ static GpuSpace space_for(const Workspace *memory, int kind) {
 }
 
 static bool is_comm_buffer(const Workspace *memory, int kind) {
-  return memory->talks && kind == ARENA_MESSAGES;
+  return memory->uses_buffer && kind == ARENA_MESSAGES;
 }
 
 Needs workspace_needs(const Workspace *memory) {
-  Needs needs = {.messages = memory->talks ? memory->bytes[ARENA_MESSAGES] : 0};
+  Needs needs = {.messages = memory->uses_buffer ? memory->bytes[ARENA_MESSAGES] : 0};
   for (int kind = 0; kind < ARENAS; kind++)
     *(space_for(memory, kind) == GPU_DEVICE ? &needs.device : &needs.host) += memory->bytes[kind];
   return needs;

@@ -17,8 +17,8 @@ typedef enum {
 
 typedef struct {
   bool on_device;
-  bool talks;    /* device buffers go to other ranks, and so lie in the communication buffer */
-  int64_t align; /* of every buffer, in doubles */
+  bool uses_buffer;     /* ARENA_MESSAGES is the communication buffer of comm/buffer.h */
+  int64_t align;        /* of every buffer, in doubles */
   char *bases[ARENAS];  /* NULL while it only counts */
   double bytes[ARENAS]; /* taken so far; doubles, because they may exceed any integer */
 } Workspace;

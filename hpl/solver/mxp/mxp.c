@@ -152,7 +152,7 @@ SolverStatus mxp_open(Mxp **opened, Grid *grid, const SolverOptions *options) {
     mxp_close(mxp);
     return SOLVER_NO_MEMORY;
   }
-  if (mxp->system.memory.talks) buffers_map(grid->all, NULL);
+  if (mxp->system.memory.uses_buffer) buffers_map(grid->all, NULL);
   *opened = mxp;
   return SOLVER_OK;
 }

@@ -69,7 +69,7 @@ static void on_poll(WaitWatch *watch, int awaited, int64_t polls) {
   if (resting) nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
 }
 
-static void hear(Listener *self, const SolverEvent *event) {
+static void on_event(Listener *self, const SolverEvent *event) {
   WaitWatch *watch = (WaitWatch *)self;
   switch (event->kind) {
   case EVENT_ACTIVITY:
@@ -99,6 +99,6 @@ static void hear(Listener *self, const SolverEvent *event) {
 }
 
 void activity_listen(Observer *observer) {
-  static WaitWatch watch = {.listener.hear = hear};
+  static WaitWatch watch = {.listener.on_event = on_event};
   observer_add(observer, &watch.listener);
 }

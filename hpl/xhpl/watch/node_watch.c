@@ -13,17 +13,17 @@
 typedef struct {
   pthread_mutex_t alive;
   int rank;
-  atomic_bool taken;
-} Seat;
+  atomic_bool held;
+} RankLock;
 
 typedef struct {
-  _Atomic(int) dead; /* the seat's index plus one */
-  atomic_bool excused;
-  Seat seats[];
-} Board;
+  _Atomic(int) dead; /* the lock's index plus one */
+  atomic_bool disarmed;
+  RankLock locks[];
+} NodeLocks;
 
-static _Atomic(Board *) board; /* stays mapped: the kernel reads it as the process ends */
-static int seat_count, my_seat;
+static _Atomic(NodeLocks *) node_locks; /* stays mapped: the kernel reads it as the process ends */
+static int node_size, node_rank;
 
 /* Zeroed memory that the node's ranks share, or NULL. */
 static void *share_memory(const Group *node, size_t bytes) {
@@ -41,41 +41,42 @@ static void *share_memory(const Group *node, size_t bytes) {
   return memory == MAP_FAILED ? NULL : memory;
 }
 
-static void take_seat(Seat *seat, int rank) {
+static void hold_lock(RankLock *lock, int rank) {
   pthread_mutexattr_t kind;
   pthread_mutexattr_init(&kind);
   pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
   pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
-  seat->rank = rank;
-  seat->taken =
-      pthread_mutex_init(&seat->alive, &kind) == 0 && pthread_mutex_lock(&seat->alive) == 0;
+  lock->rank = rank;
+  lock->held =
+      pthread_mutex_init(&lock->alive, &kind) == 0 && pthread_mutex_lock(&lock->alive) == 0;
   pthread_mutexattr_destroy(&kind);
 }
 
 void node_watch_join(const Group *world) {
   Group *node = group_of_node(world);
-  seat_count = node->size;
-  my_seat = node->me;
-  Board *shared =
-      seat_count > 1 ? share_memory(node, sizeof(Board) + (size_t)seat_count * sizeof(Seat)) : NULL;
-  if (shared) take_seat(&shared->seats[my_seat], world->me);
-  board = shared;
+  node_size = node->size;
+  node_rank = node->me;
+  NodeLocks *shared =
+      node_size > 1 ? share_memory(node, sizeof(NodeLocks) + (size_t)node_size * sizeof(RankLock))
+                    : NULL;
+  if (shared) hold_lock(&shared->locks[node_rank], world->me);
+  node_locks = shared;
   group_free(node);
 }
 
 /* Only one rank is told of a mutex's dead holder, and it tells the others. */
 int node_watch_dead_rank(void) {
-  Board *shared = board;
+  NodeLocks *shared = node_locks;
   if (!shared) return -1;
-  for (int i = 0; i < seat_count && !shared->dead && !shared->excused; i++) {
-    Seat *seat = &shared->seats[i];
-    if (i != my_seat && seat->taken && pthread_mutex_trylock(&seat->alive) == EOWNERDEAD)
+  for (int i = 0; i < node_size && !shared->dead && !shared->disarmed; i++) {
+    RankLock *lock = &shared->locks[i];
+    if (i != node_rank && lock->held && pthread_mutex_trylock(&lock->alive) == EOWNERDEAD)
       atomic_compare_exchange_strong(&shared->dead, &(int){0}, i + 1);
   }
-  return shared->dead ? shared->seats[shared->dead - 1].rank : -1;
+  return shared->dead ? shared->locks[shared->dead - 1].rank : -1;
 }
 
 void node_watch_disarm(void) {
-  Board *shared = board;
-  if (shared) shared->excused = true;
+  NodeLocks *shared = node_locks;
+  if (shared) shared->disarmed = true;
 }

@@ -32,7 +32,7 @@ static void finish_gather(void) {
   pthread_mutex_unlock(&lock);
 }
 
-static void hear(Listener *self, const SolverEvent *event) {
+static void on_event(Listener *self, const SolverEvent *event) {
   (void)self;
   if (event->kind != EVENT_PROGRESS || ++paces.steps % STEPS_BETWEEN_GATHERS != 0) return;
   finish_gather();
@@ -44,7 +44,7 @@ static void hear(Listener *self, const SolverEvent *event) {
 }
 
 void paces_start(const Group *grid, const Stopwatch *watch) {
-  paces.listener.hear = hear;
+  paces.listener.on_event = on_event;
   paces.grid = grid;
   paces.watch = watch;
   paces.steps = 0;

@@ -63,7 +63,7 @@ static void collect(Stopwatch *watch) {
   }
 }
 
-static void hear(Listener *self, const SolverEvent *event) {
+static void on_event(Listener *self, const SolverEvent *event) {
   Stopwatch *watch = (Stopwatch *)self;
   if (event->kind == EVENT_SPAN_BEGIN) begin_span(watch, event);
   if (event->kind == EVENT_SPAN_END) end_span(watch, event);
@@ -74,7 +74,7 @@ static void hear(Listener *self, const SolverEvent *event) {
 }
 
 void stopwatch_start(Stopwatch *watch, Observer *observer, bool on_device) {
-  watch->listener.hear = hear;
+  watch->listener.on_event = on_event;
   watch->observer = observer;
   watch->on_device = on_device;
   memset(watch->seconds, 0, sizeof watch->seconds);

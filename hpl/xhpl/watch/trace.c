@@ -73,7 +73,7 @@ static int hand_over_track(const void *from, const void *to) {
   return track;
 }
 
-static void hear(Listener *self, const SolverEvent *event) {
+static void on_event(Listener *self, const SolverEvent *event) {
   (void)self;
   if (event->kind == EVENT_SPAN_TIMED) {
     TraceEvent span =
@@ -95,7 +95,8 @@ static void hear(Listener *self, const SolverEvent *event) {
 }
 
 void trace_enable(const Group *world) {
-  tracer = (Tracer){{.hear = hear}, .capacity = TRACE_EVENTS / world->size, .rank = world->me};
+  tracer =
+      (Tracer){{.on_event = on_event}, .capacity = TRACE_EVENTS / world->size, .rank = world->me};
   tracer.events = allocate((size_t)tracer.capacity, sizeof *tracer.events);
   trace_forget();
 }
