@@ -294,11 +294,11 @@ def lapack() -> None:
 
 
 def large() -> None:
-    """Needs about 45 GB of host memory beside an 80 GB card."""
+    """Needs about 45 GB of host memory."""
     start = time.monotonic()
-    row = solve_row(120000)[1]
+    row = solve_row(120000, "--gpu-memory", "78G")[1]
     wall = f"{time.monotonic() - start:.0f}"
-    table("A matrix of 115 GB.", [*SOLVE_HEADER, "whole command, s"], [[*row, wall]])
+    table("A matrix of 115 GB, with 78 GiB of the GPU's memory.", [*SOLVE_HEADER, "whole command, s"], [[*row, wall]])
 
 
 def cpu() -> None:
