@@ -24,8 +24,7 @@ bool slices_fit(const System *system, int64_t cols) {
   return cols >= system->options.p * slice_unit(system);
 }
 
-/* The part of a row of blocks, as wide as the section, that is this process row's slice. */
-static View slice_within(const System *system, View whole, int owner) {
+View slice_within(const System *system, View whole, int owner) {
   int64_t unit = slice_unit(system);
   int64_t units = ceil_div(whole.cols, unit);
   int64_t first = units * owner / system->options.p * unit;
@@ -40,9 +39,7 @@ View slice_buffer(const System *system, const Section *section, int owner) {
                  slice_within(system, section->columns, owner).cols, ld, true);
 }
 
-/* What one process row sends another: its pivot rows in the other's slice, or its own slice of U.
- */
-static View message(const System *system, const Section *section, int from, int to) {
+View slice_message(const System *system, const Section *section, int from, int to) {
   const int *starts = section->panel->u_starts;
   if (section->slice_is_solved) return slice_buffer(system, section, from);
   return view_rows(slice_buffer(system, section, to), starts[from],
@@ -54,17 +51,10 @@ void slices_add_messages(const System *system, const Section *section) {
   for (int distance = 1; distance < count; distance++)
     for (int from = 0; from < count; from++) {
       int to = (from + distance) % count;
-      View rows = message(system, section, from, to);
+      View rows = slice_message(system, section, from, to);
       transfer_add(section->exchange.transfer, from, to, rows.data,
                    (size_t)rows.rows * view_pitch(rows));
     }
-}
-
-void slices_pack(const Lu *lu, const Section *section) {
-  const System *system = &lu->system;
-  for (int to = 0; to < system->options.p; to++)
-    swap_pack(lu, message(system, section, system->matrix.rows.me, to),
-              slice_within(system, section->columns, to), section->panel->lists.my_pivot_rows);
 }
 
 void slices_send_u(const Lu *lu, Section *section) {

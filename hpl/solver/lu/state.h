@@ -130,16 +130,16 @@ void swap_begin(Lu *lu, Section *section);
 void swap_finish(Lu *lu, Section *section);
 /* Does swap_finish's work ahead of time, on the swap_sms. */
 void swap_early(Lu *lu, Section *section);
-/* Gathers the listed rows into a message. */
-void swap_pack(const Lu *lu, View to, View from, const int32_t *rows);
 
 /* slices.c. For sections of so many columns: the size of buffers[1], and whether every process row
  * gets a slice. */
 double slices_doubles(const System *system, int64_t cols);
 bool slices_fit(const System *system, int64_t cols);
+/* A process row's slice: within a matrix that is as wide as the section, and in buffers[1]. */
+View slice_within(const System *system, View whole, int owner);
 View slice_buffer(const System *system, const Section *section, int owner);
-/* For swap_begin. */
-void slices_pack(const Lu *lu, const Section *section);
+/* What one process row sends another: its pivot rows in the other's slice; later its slice of U. */
+View slice_message(const System *system, const Section *section, int from, int to);
 void slices_add_messages(const System *system, const Section *section);
 /* Once this rank's solve is queued; and once the others' slices of U have arrived. */
 void slices_send_u(const Lu *lu, Section *section);

@@ -68,23 +68,29 @@ static void scatter(GpuQueue queue, View to, const int32_t *rows, View from) {
   gpu_move_rows(queue, &(MoveRows){.to = to, .from = from, .to_rows = rows, .count = from.rows});
 }
 
-void swap_pack(const Lu *lu, View to, View from, const int32_t *rows) {
+static void pack(const Lu *lu, View to, View from, const int32_t *rows) {
   gather(GPU_QUEUE_ROWS, to, from, rows);
   verify_seal(lu, GPU_QUEUE_ROWS, to);
+}
+
+static void pack_pivot_rows(const Lu *lu, const Section *section) {
+  const System *system = &lu->system;
+  const int32_t *rows = section->panel->lists.my_pivot_rows;
+  if (!section->sliced)
+    pack(lu, my_piece(lu, section->arrived, section->panel->u_starts), section->columns, rows);
+  for (int to = 0; section->sliced && to < system->options.p; to++)
+    pack(lu, slice_message(system, section, system->matrix.rows.me, to),
+         slice_within(system, section->columns, to), rows);
 }
 
 void swap_begin(Lu *lu, Section *section) {
   const SolverOptions *options = &lu->system.options;
   const Panel *panel = section->panel;
   span_begin(&lu->system, GPU_QUEUE_ROWS, PHASE_SWAP, section->panel->first);
-  if (section->sliced)
-    slices_pack(lu, section);
-  else
-    swap_pack(lu, my_piece(lu, section->arrived, panel->u_starts), section->columns,
-              panel->lists.my_pivot_rows);
+  pack_pivot_rows(lu, section);
   if (panel->diagonal)
-    swap_pack(lu, view_rows(section->displaced, 0, panel->displaced_starts[options->p]),
-              section->columns, panel->lists.given_rows);
+    pack(lu, view_rows(section->displaced, 0, panel->displaced_starts[options->p]),
+         section->columns, panel->lists.given_rows);
   span_end(&lu->system, GPU_QUEUE_ROWS);
   gpu_event_record(GPU_QUEUE_ROWS, section->packed);
 
