@@ -20,6 +20,14 @@ typedef enum {
 void gpu_hinted_gemm(GpuQueue queue, const Gemm *op, GemmHint hint);
 void gpu_forget_operand(GpuQueue queue);
 
+/* A solve as the three steps that make it up, if its triangle is cut below the `top` rows. */
+typedef struct {
+  Trsm early;
+  Gemm update;
+  Trsm late;
+} TrsmHalves;
+TrsmHalves trsm_halves(const Trsm *op, int64_t top);
+
 /* c = beta c, without reading c if beta is 0. */
 void gpu_scale(GpuQueue queue, View c, double beta);
 

@@ -71,17 +71,11 @@ static void solve_on_device(const Trsm *op, const double *diagonal) {
     gpu_scale(GPU_QUEUE_BULK, op->b, lift);
     gpu_scale(GPU_QUEUE_BULK, op->b, 1 / (lift * *diagonal));
   } else {
-    int64_t sizes[] = {n / 2, n - n / 2};
-    int64_t starts[] = {op->lower ? 0 : sizes[1], op->lower ? sizes[0] : 0};
-    for (int i = 0; i < 2; i++) {
-      View rows = view_rows(op->t, starts[i], sizes[i]);
-      View x = view_rows(op->b, starts[i], sizes[i]);
-      if (i == 1)
-        subtract_product(GPU_QUEUE_BULK, x, view_cols(rows, starts[0], sizes[0]),
-                         view_rows(op->b, starts[0], sizes[0]));
-      solve_on_device(&(Trsm){1, view_cols(rows, starts[i], sizes[i]), x, op->lower, false},
-                      diagonal + starts[i]);
-    }
+    int64_t top = op->lower ? n / 2 : n - n / 2;
+    TrsmHalves halves = trsm_halves(op, top);
+    solve_on_device(&halves.early, diagonal + (op->lower ? 0 : top));
+    gpu_gemm(GPU_QUEUE_BULK, &halves.update);
+    solve_on_device(&halves.late, diagonal + (op->lower ? top : 0));
   }
 }
 
