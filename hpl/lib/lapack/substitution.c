@@ -29,6 +29,7 @@ static void lay_out(Substitution *s, View b) {
     WORKSPACE_TAKE(memory, ARENA_WORK, s->blocks[i], bytes_of(b, s->block) / 2 / sizeof(double));
   WORKSPACE_TAKE(memory, ARENA_WORK, s->rows, b.rows);
   WORKSPACE_TAKE(memory, ARENA_HOST, s->host_rows, b.rows);
+  WORKSPACE_TAKE(memory, ARENA_HOST, s->pivots, b.rows);
   WORKSPACE_TAKE(memory, ARENA_PINNED, s->diagonal, b.rows);
 }
 
@@ -110,12 +111,8 @@ static void solve_triangle(const Substitution *s, const Trsm *op) {
 
 static void list_rows(const Substitution *s, const LapackCall *call) {
   int64_t n = call->b.rows;
-  for (int64_t i = 0; i < n; i++) s->host_rows[i] = (int32_t)i;
-  for (int64_t i = 0; i < n; i++) {
-    int32_t held = s->host_rows[i];
-    s->host_rows[i] = s->host_rows[pivot_at(call, i)];
-    s->host_rows[pivot_at(call, i)] = held;
-  }
+  for (int64_t i = 0; i < n; i++) s->pivots[i] = (int32_t)pivot_at(call, i);
+  list_swapped_rows(&(RowSwaps){call->b, s->pivots, .end = n}, s->host_rows);
   gpu_copy_bytes(GPU_QUEUE_BULK, s->rows, s->host_rows, (size_t)n * sizeof *s->rows);
 }
 

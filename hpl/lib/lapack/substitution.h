@@ -10,6 +10,7 @@ typedef struct {
   Workspace memory;
   int64_t strip, block; /* in columns; no block if the factors lie on the device */
   double *unpermuted, *permuted;
+  int32_t *pivots;           /* the call's, in 32 bits and counted from 0 */
   int32_t *rows, *host_rows; /* row i of P B is row rows[i] of B */
   double *diagonal;          /* U's, pinned */
   double *blocks[2];

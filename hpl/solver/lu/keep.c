@@ -39,12 +39,7 @@ static void swap_rows_on_device(Lu *lu, const RowSwaps *swaps) {
   View gathered = view_of(lu->panels->storage, a.rows, a.cols, view_as_rows(a).cols, a.row_major);
   wait_for_queue(system, GPU_QUEUE_BULK, NULL); /* the host is about to write to `pinned` */
   int32_t *rows = (int32_t *)system->pinned;
-  for (int32_t i = 0; i < a.rows; i++) rows[i] = i;
-  for (int64_t i = swaps->first; i < swaps->end; i++) {
-    int32_t held = rows[i];
-    rows[i] = rows[swaps->pivots[i]];
-    rows[swaps->pivots[i]] = held;
-  }
+  list_swapped_rows(swaps, rows);
   gpu_copy_bytes(GPU_QUEUE_BULK, system->y, rows, (size_t)a.rows * sizeof *rows);
   gpu_move_rows(GPU_QUEUE_BULK,
                 &(MoveRows){gathered, a, .from_rows = (int32_t *)system->y, .count = a.rows});

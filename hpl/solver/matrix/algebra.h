@@ -28,6 +28,9 @@ typedef struct {
 } RowSwaps;
 void swap_rows_on_host(const RowSwaps *swaps);
 
+/* The same swaps as one gather: they would bring row rows[i] to row i. It does not touch `a`. */
+void list_swapped_rows(const RowSwaps *swaps, int32_t *rows);
+
 /* Between views of one column. */
 void copy_column(GpuQueue queue, View to, View from);
 
