@@ -140,17 +140,11 @@ static void on_fault(int signal_number) {
       "MPI crashed on a buffer in GPU memory, so it is not CUDA-aware here; " AWARE_MPI_REMEDY);
 }
 
-static TransportFailure collect_failures(const LinkTrial *trial) {
-  const Group *world = trial->world;
-  TransportFailure all = {0};
-  int first = (int)group_min(world, trial->failure.why[0] ? world->me : world->size);
-  if (first == world->size) return all;
-  all.by_rank = group_gather(world, &trial->failure, sizeof trial->failure, true);
-  all.first = all.by_rank[first];
-  all.message_count = trial->arrived_count;
-  all.messages =
-      group_concatenate(world, trial->arrived, sizeof *trial->arrived, &all.message_count);
-  return all;
+TransportFailure gather_failures(const Group *world, const LinkFailure *mine) {
+  int first = (int)group_min(world, mine->why[0] ? world->me : world->size);
+  if (first == world->size) return (TransportFailure){0};
+  LinkFailure *all = group_gather(world, mine, sizeof *mine, true);
+  return (TransportFailure){.first = all[first], .by_rank = all};
 }
 
 TransportFailure try_links(Group *world, TransportKind kind, bool optional, double patience,
@@ -190,7 +184,12 @@ TransportFailure try_links(Group *world, TransportKind kind, bool optional, doub
   for (Partner *p = trial.partners; p < trial.partners + trial.count; p++)
     links[p->rank] = p->mine != LINK_WORKS;
   free(trial.partners);
-  TransportFailure failure = collect_failures(&trial);
+  TransportFailure failure = gather_failures(world, &trial.failure);
+  if (failure.by_rank) {
+    failure.message_count = trial.arrived_count;
+    failure.messages =
+        group_concatenate(world, trial.arrived, sizeof *trial.arrived, &failure.message_count);
+  }
   free(trial.arrived);
   return failure;
 }

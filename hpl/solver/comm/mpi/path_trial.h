@@ -29,6 +29,9 @@ typedef struct {
   int message_count;
 } TransportFailure;
 
+/* With all ranks: fills in `first` and `by_rank`, or returns zero if nothing went wrong on any. */
+TransportFailure gather_failures(const Group *world, const LinkFailure *mine);
+
 /* With all ranks. `links` marks this rank's partners by world rank; afterwards it marks those with
  * which the trial failed, and both ends agree. Returns what failed, but for its count. An
  * error of NCCL is a failure of the trial if the path is `optional`, and otherwise of the device.

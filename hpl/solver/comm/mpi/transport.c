@@ -122,10 +122,7 @@ static bool fails_by_design(const Choice *c, const TransportFailure *failure, co
 static TransportFailure gather_errors(const Group *world, const char *why) {
   LinkFailure mine = {.tried = true, .rank = world->me, .peer = -1};
   snprintf(mine.why, sizeof mine.why, "%s", why);
-  int first = (int)group_min(world, why[0] ? world->me : world->size);
-  if (first == world->size) return (TransportFailure){0};
-  LinkFailure *all = group_gather(world, &mine, sizeof mine, true);
-  return (TransportFailure){.first = all[first], .by_rank = all};
+  return gather_failures(world, &mine);
 }
 
 static const char TRYING[] = "trying the links";
