@@ -89,7 +89,7 @@ DEVICE_INLINE Offer best_of_island(const Election &vote, uint32_t serial, Waiter
 // A poll of host memory takes a whole round trip over the bus. One that leaves right behind the
 // offer is sure to come too early, and the next then comes late. This is about what a host needs to
 // answer.
-DEVICE_INLINE void await_relays_turn() {
+DEVICE_INLINE void delay_first_poll() {
   constexpr uint32_t CYCLES = 1500;
   for (const uint32_t start = clock(); (uint32_t)clock() - start < CYCLES;) continue;
 }
@@ -110,7 +110,7 @@ DEVICE_INLINE Offer elect_among_ranks(const Election &vote, bool speaks, Offer o
                       vote.me > 0 ? vote.names[0] : NOBODY);
   if (vote.members > 1) offer = best_of_island(vote, serial, waiter);
   post_offer(&vote.relay->offers[set][0], offer, serial);
-  await_relays_turn();
+  delay_first_poll();
   offer = read_offer(&vote.relay->offers[set][FROM_RELAY], lane, serial, waiter, NOBODY);
   for (int m = 0; m < vote.members; m++)
     post_offer(&vote.boxes[m]->offers[set][FROM_RELAY], offer, serial);

@@ -9,26 +9,26 @@
 
 typedef struct {
   const Comm *comm;
-  MPI_Request barrier;
+  MPI_Request request;
   double deadline;
-} Meeting;
+} TimedBarrier;
 
-static int poll_meeting(void *context) {
-  Meeting *meeting = context;
+static int poll_barrier(void *context) {
+  TimedBarrier *barrier = context;
   int done;
-  MPI(Test, &meeting->barrier, &done, MPI_STATUS_IGNORE);
+  MPI(Test, &barrier->request, &done, MPI_STATUS_IGNORE);
   if (done) return PEER_NONE;
-  if (gpu_link_error() && gpu_deadline_clock() > meeting->deadline)
-    comm_abort(meeting->comm, SOLVER_LINK_FAILED,
+  if (gpu_link_error() && gpu_deadline_clock() > barrier->deadline)
+    comm_abort(barrier->comm, SOLVER_LINK_FAILED,
                "NCCL failed here, and other ranks are stuck in it: %s; " NCCL_REMEDY,
                gpu_link_error());
   return PEER_SEVERAL;
 }
 
 void nccl_await_ranks(const Group *world, double patience) {
-  Meeting meeting = {world->comm, .deadline = gpu_deadline_clock() + patience};
-  MPI(Ibarrier, mpi_comm(world), &meeting.barrier);
-  wait_until(world->comm, PEER_SEVERAL, poll_meeting, &meeting, NULL);
+  TimedBarrier barrier = {world->comm, .deadline = gpu_deadline_clock() + patience};
+  MPI(Ibarrier, mpi_comm(world), &barrier.request);
+  wait_until(world->comm, PEER_SEVERAL, poll_barrier, &barrier, NULL);
 }
 
 void nccl_open(const Group *world, bool takes_part, double patience, char *why, size_t size) {
