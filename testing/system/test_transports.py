@@ -130,7 +130,7 @@ class Trials(GridCase):
     def test_errors_of_nccl_end_the_run(self):
         for name in ("ncclCommInitRank", "ncclSend", "ncclGroupEnd", "ncclCommGetAsyncError"):
             run = on_fake("--transport", "nccl", rank_env={2: {"FAKECUDA_FAIL_NAME": name}})
-            self.exits(run, 4, r"error: .*rank=2\b.*(nccl|NCCL)")
+            self.exits(run, 4, r"error: rank=2 host=\S+ .*(nccl|NCCL)")
 
     @needs_nccl
     def test_every_link_of_every_grid_is_open_before_memory_is_measured(self):

@@ -10,6 +10,7 @@
 #include "hpl/xhpl/watch/activity.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { TRIAL_SECONDS = 600, PATIENCE_SECONDS = 30, MIN_TIMED_ORDER = 8192 };
@@ -53,6 +54,16 @@ static bool chooses_by_speed(const Plan *plan, const Options *options) {
   return false;
 }
 
+/* The solver knows no hosts. The text lasts until the next call. */
+static const char *with_failing_rank(const Machine *machine, const char *refusal) {
+  static char text[sizeof transports()->refusal + sizeof machine->ranks->host + 32];
+  const LinkFailure *failure = transports()->refused_for;
+  if (!failure) return refusal;
+  snprintf(text, sizeof text, "rank=%d host=%s: %s", failure->rank,
+           machine->ranks[failure->rank].host, refusal);
+  return text;
+}
+
 const char *open_links(const Machine *machine, const Plan *plan, const Links *pairs,
                        const Options *options) {
   const RankInfo *me = &machine->ranks[machine->world->me];
@@ -81,7 +92,7 @@ const char *open_links(const Machine *machine, const Plan *plan, const Links *pa
   activity_phase(phase);
   trial_share_fate(false);
   free(partners);
-  return why_not;
+  return why_not ? with_failing_rank(machine, why_not) : NULL;
 }
 
 bool close_links(const Machine *machine) {

@@ -173,11 +173,13 @@ static bool try_path(const Choice *c, TransportKind kind, Reach reach, bool opti
 static const char *insist_on(const Choice *c, TransportKind kind, Reach reach) {
   if (try_path(c, kind, reach, false)) return NULL;
   const LinkFailure *failure = &c->chosen->failures[kind].first;
-  char where[64];
-  snprintf(where, sizeof where, failure->peer < 0 ? "on rank=%d" : "between rank=%d and rank=%d",
-           failure->rank, failure->peer);
-  snprintf(c->chosen->refusal, sizeof c->chosen->refusal,
-           "transport=%s failed its trial %s: %s; %s", TRANSPORT_NAMES[kind], where, failure->why,
+  char where[64] = "";
+  if (failure->peer < 0)
+    c->chosen->refused_for = failure;
+  else
+    snprintf(where, sizeof where, " between rank=%d and rank=%d", failure->rank, failure->peer);
+  snprintf(c->chosen->refusal, sizeof c->chosen->refusal, "transport=%s failed its trial%s: %s; %s",
+           TRANSPORT_NAMES[kind], where, failure->why,
            transport_remedy(kind, failure->corrupts ? PATH_CORRUPTS : PATH_MET_ERROR));
   return c->chosen->refusal;
 }

@@ -26,6 +26,7 @@ typedef struct {
   int links_without_peer_access; /* by design, which is no failure */
   bool mpi_claims_cuda;
   char refusal[480];
+  const LinkFailure *refused_for; /* the error of one rank, on no link, that caused it; or NULL */
 } Transports;
 
 /* With all ranks, and again after each close: gives each link the best path that carries a trial
