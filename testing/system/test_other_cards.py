@@ -22,7 +22,8 @@ sys.path.insert(0, str(SOURCE / "testing/bench"))
 from launching import MPS_CONTROL, mps_daemon  # noqa: E402
 
 PROFILES = ("a100", "v100", "l40s")
-UNIT_TESTS = [f"test-{name}-portable" for name in ("hardware", "kernels", "mixed", "residues")]
+UNITS = "hardware", "kernels", "leaves", "mixed", "residues"
+UNIT_TESTS = [f"test-{name}-portable" for name in UNITS]
 FIRST_GPU = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]}
 # So small and so loose that no speed is judged.
 ACCEPT = ["--accept", "--duration", 0.5, "--max-drift", 1, "--no-telemetry"]
