@@ -48,7 +48,16 @@ ENVIRONMENT = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     "OMPI_MCA_ess_singleton_isolated": "1",
+    # Half of the rest would go to loading plugins, and to BLAS threads that spin with no work.
+    "OMPI_MCA_coll": "^adapt,han,inter,monitoring,sm,sync",
+    "OMPI_MCA_osc": "sm",
+    "PMIX_MCA_gds": "hash",
+    "HWLOC_PLUGINS_PATH": "",
+    "OPENBLAS_THREAD_TIMEOUT": "16",
 }
+# Every process would scan the PCI bus, which is slow in a virtual machine, to find no GPU on it.
+if not Path("/dev/nvidiactl").exists():
+    ENVIRONMENT["HWLOC_COMPONENTS"] = "-pci,-linux:pci,-linux:io"
 
 SETTINGS = {
     "n": [100], "nb": [16], "pmap": 0, "p": [1], "q": [1], "threshold": 16.0, "pfact": [2],
@@ -174,7 +183,7 @@ def made_up_sockets(folder):
         'allowed_cpuset="0x3" allowed_nodeset="0x1">'
         f'<object type="NUMANode" os_index="0" {sets(3)}/>{packages}</object></topology>\n'
     )
-    return {"HWLOC_XMLFILE": machine}
+    return {"HWLOC_XMLFILE": machine, "HWLOC_COMPONENTS": "xml,stop"}
 
 
 def meddler_lines(run, log, kind):
