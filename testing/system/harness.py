@@ -285,22 +285,36 @@ def each_case(suite):
 
 
 @contextlib.contextmanager
-def turn(alone):
-    """Files run side by side, but a case may ask that no other of them runs beside it."""
-    with open(BUILD / "tests.lock", "a+") as lock:
+def locked(name, exclusive=True):
+    with open(BUILD / name, "a+") as lock:
         with contextlib.suppress(OSError):  # some clusters' file systems have no locks
-            fcntl.flock(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+            fcntl.flock(lock, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
         yield
+
+
+def make(target):
+    """For what `make check` does not build. Two files' targets may share objects."""
+    with locked("make.lock"):
+        command = ["make", "-s", f"-j{os.cpu_count()}", target]
+        subprocess.run(command, cwd=BUILD, env={**ENVIRONMENT, "MAKEFLAGS": ""}, check=True)
+
+
+def runs_alone(case):
+    """Files run side by side, but a case may ask that no other of them runs beside it."""
+    return getattr(case, "alone", False) and not getattr(case, "__unittest_skip__", False)
 
 
 def main(path):
     module = importlib.import_module(Path(path).stem)
-    cases = list(each_case(unittest.defaultTestLoader.loadTestsFromModule(module)))
+    # One that runs alone may wait until all other files have ended, so it comes last in its own.
+    cases = sorted(
+        each_case(unittest.defaultTestLoader.loadTestsFromModule(module)), key=runs_alone
+    )
     print(f"1..{len(cases)}", flush=True)
     seconds = 0
     for number, case in enumerate(cases, 1):
         result = unittest.TestResult()
-        with turn(getattr(case, "alone", False)):
+        with locked("tests.lock", exclusive=runs_alone(case)):
             start = time.monotonic()
             case.run(result)
             seconds += time.monotonic() - start
