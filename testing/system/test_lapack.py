@@ -171,7 +171,7 @@ class Libhplgpu(Preloaded):
             self.execute(self.PROGRAM, "once", *where, FAKECUDA_TRACE="trace")
             calls = (self.folder / "trace").read_text().split()
             found = {2: set(), 999: set()}
-            for number in range(len(calls), 0, -max(STRIDE, len(calls) // 60)):
+            for number in range(len(calls), 0, -STRIDE):
                 for code, statuses in found.items():
                     env = {
                         **ENVIRONMENT,
