@@ -4,7 +4,6 @@
 #include "hpl/xhpl/judge/setup.h"
 #include "hpl/xhpl/machine/job.h"
 #include "hpl/xhpl/report/report.h"
-#include "hpl/xhpl/run/monitor.h"
 #include "hpl/xhpl/run/run.h"
 #include "hpl/xhpl/run/trial.h"
 #include "hpl/xhpl/watch/activity.h"

@@ -1,7 +1,5 @@
 #include "hpl/xhpl/input/datfile.h"
 
-#include "hpl/xhpl/input/text.h"
-
 #include <ctype.h>
 #include <limits.h>
 #include <math.h>

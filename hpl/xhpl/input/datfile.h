@@ -12,4 +12,8 @@ enum { DATFILE_MAX_BYTES = 1 << 20 };
  * `error`, which holds MESSAGE_BYTES. Any bytes are safe to pass. */
 bool datfile_parse(const char *name, const char *bytes, size_t length, Plan *plan, char *error);
 
+/* Returns a new string without a byte-order mark, in which every line ends in '\n' and every kind
+ * of blank is ' '. UTF-16 is recognised by its mark and becomes UTF-8. */
+char *plain_text(const char *bytes, size_t length);
+
 #endif

@@ -1,7 +1,6 @@
 #include "hpl/xhpl/input/options.h"
 
 #include "hpl/solver/comm/mpi/transport.h"
-#include "hpl/xhpl/input/foreign.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -107,6 +106,42 @@ static const Flag FLAGS[] = {
 enum { FLAG_COUNT = sizeof FLAGS / sizeof *FLAGS };
 static const Flag *const FLAGS_END = FLAGS + FLAG_COUNT;
 
+static const char BINDING[] = "NVIDIA's HPL has it, but here none is needed: each rank takes a "
+                              "GPU, and moves next to it unless the launcher has bound it";
+
+/* The flags of other HPLs that xhpl does not have. */
+static const struct {
+  const char *flag, *advice;
+} FOREIGN[] = {
+    {"--no-multinode", "NVIDIA's HPL has it, but here none is needed: leave it out"},
+    {"--cpu-affinity", BINDING},
+    {"--mem-affinity", BINDING},
+    {"--gpu-affinity", "NVIDIA's HPL has it; here each rank takes a GPU of its own, and "
+                       "CUDA_VISIBLE_DEVICES limits the choice"},
+    {"--ucx-affinity",
+     "NVIDIA's HPL has it; here set UCX_NET_DEVICES or NCCL_IB_HCA, if the libraries choose badly"},
+    {"--ucx-tls", "NVIDIA's HPL has it; here set UCX_TLS"},
+    {"--cuda-compat", "NVIDIA's HPL has it; here put CUDA's compat folder in LD_LIBRARY_PATH"},
+    {"--n", "the order, which NVIDIA's HPL-MxP takes from it, is -N here, with --mxp"},
+    {"--nb", "the block size, which NVIDIA's HPL-MxP takes from it, is -NB here, with --mxp"},
+    {"--nprow", "the grid's rows, which NVIDIA's HPL-MxP takes from it, are -P here, with --mxp"},
+    {"--npcol",
+     "the grid's columns, which NVIDIA's HPL-MxP takes from it, are -Q here, with --mxp"},
+    {"--nporder", "NVIDIA's HPL-MxP has it; here give HPL.dat's PMAP, or -p and -q"},
+    {"-f", "rocHPL splits its update by it, but here none is needed: leave it out"},
+    {"--frac", "rocHPL splits its update by it, but here none is needed: leave it out"},
+    {"-n", "the order, which Intel's HPL takes from it, is -N here"},
+    {"-b", "the block size, which Intel's HPL takes from it, is -NB here"},
+    {"-m", "Intel's HPL takes a size from it; here give a share of the memory, as in -N 80%"},
+};
+
+static const char *advice_on_unknown(const char *word, size_t length) {
+  for (size_t i = 0; i < sizeof FOREIGN / sizeof *FOREIGN; i++)
+    if (strlen(FOREIGN[i].flag) == length && strncmp(FOREIGN[i].flag, word, length) == 0)
+      return FOREIGN[i].advice;
+  return "--help lists the flags";
+}
+
 static const Flag *find_flag(const char *word, size_t length) {
   for (const Flag *flag = FLAGS; flag < FLAGS_END; flag++)
     for (const char *name = flag->names; name && *name; name += strspn(name, ", ")) {
@@ -161,9 +196,7 @@ static bool take_argument(char **argv, int *next, Options *options, bool *given,
   size_t length = strcspn(word, "=");
   const Flag *flag = find_flag(word, length);
   if (!flag) {
-    const char *advice = foreign_flag_advice(word);
-    snprintf(error, MESSAGE_BYTES, "unknown flag %.80s; %s", word,
-             advice ? advice : "--help lists the flags");
+    snprintf(error, MESSAGE_BYTES, "unknown flag %.80s; %s", word, advice_on_unknown(word, length));
     return false;
   }
   given[flag - FLAGS] = true;

@@ -1,4 +1,5 @@
-#include "hpl/xhpl/input/text.h"
+/* Normalizes the encoding, line ends and blanks of a file that any editor may have saved. */
+#include "hpl/xhpl/input/datfile.h"
 
 #include "hpl/xhpl/base/fatal.h"
 

@@ -10,6 +10,7 @@
 
 #include "hpl/xhpl/base/finding.h"
 #include "hpl/xhpl/machine/machine.h"
+#include "hpl/xhpl/watch/notices.h"
 
 /* How a failure shows. One can explain another only if it shows in the same way. */
 typedef enum { SYMPTOM_OTHER, SYMPTOM_WRONG, SYMPTOM_SLOW } Symptom;
@@ -44,5 +45,9 @@ typedef enum { NODE_CLEAR, NODE_SUSPECT, NODE_DRAIN } NodeVerdict;
 
 /* A new array that gives the gravest verdict on each node, at its first rank. */
 NodeVerdict *node_verdicts(const Machine *machine, const Diagnoses *so_far);
+
+/* Which part ended a run early, from what the ranks have told rank 0. No finding if they report no
+ * failure, as after a signal. */
+Findings judge_ending(const Machine *machine, const Notice *notices, int count);
 
 #endif

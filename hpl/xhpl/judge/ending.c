@@ -1,4 +1,4 @@
-#include "hpl/xhpl/judge/ending.h"
+#include "hpl/xhpl/judge/diagnosis.h"
 
 /* When one rank is lost, the others hang or fail as a consequence. So only the most direct kind of
  * evidence that there is counts; these are in rising order. */

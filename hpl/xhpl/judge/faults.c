@@ -1,4 +1,6 @@
-#include "hpl/xhpl/judge/faults.h"
+/* Which parts silent data corruption may have come from: a checksum that does not hold, or a
+ * solution that differs from that of the rounds before. */
+#include "hpl/xhpl/judge/round.h"
 
 #include "hpl/solver/comm/patterns.h"
 

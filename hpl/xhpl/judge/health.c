@@ -1,4 +1,5 @@
-#include "hpl/xhpl/judge/health.h"
+/* Judges a GPU's NVML telemetry over a solve: heat, throttling, ECC, Xids and link errors. */
+#include "hpl/xhpl/judge/round.h"
 
 #include "hpl/xhpl/judge/criteria.h"
 #include "hpl/xhpl/judge/specification.h"

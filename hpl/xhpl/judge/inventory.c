@@ -1,7 +1,5 @@
 #include "hpl/xhpl/judge/inventory.h"
 
-#include "hpl/xhpl/judge/uniformity.h"
-
 #include <math.h>
 #include <stdlib.h>
 

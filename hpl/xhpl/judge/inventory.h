@@ -6,6 +6,7 @@
 #include "hpl/xhpl/judge/diagnosis.h"
 
 Findings judge_inventory(const Machine *machine, const Options *options);
+void judge_uniformity(const Machine *machine, const Options *options, Findings *findings);
 
 /* A finding for each GPU that has failed and has none yet; with `absent`, also for each rank that
  * has no GPU. */

@@ -22,4 +22,17 @@ void round_free(Round *round);
 Status round_status(const Round *round);
 bool round_failed(const Round *round);
 
+/* Parts of judge_round, for one rank. The messages on health have no subject, since the log puts
+ * the GPU's name before them. */
+void judge_health(const Telemetry *seen, const RankInfo *rank, const Options *options, Subject gpu,
+                  Findings *findings);
+void judge_faults(const Machine *machine, const Result *results, int rank, Findings *findings);
+
+/* A run that judges hardware must not pass a GPU that computed nothing. This marks, by world rank,
+ * each that has computed part of a right answer, or whose test has a finding for giving none. */
+void mark_tested_gpus(const Machine *machine, const Result *results, bool *tested);
+
+/* A finding for each GPU of a team that is not marked. */
+Findings judge_untested_gpus(const Machine *machine, const bool *tested);
+
 #endif

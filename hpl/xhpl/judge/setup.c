@@ -2,6 +2,7 @@
 
 #include "hpl/xhpl/machine/job.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* The ranks that have some problem: how many, and the lowest. */
@@ -239,5 +240,19 @@ Findings judge_placement(const Problem *problem) {
                  "at n=%d placement=host tests the GPU only with large calls, if there are any; "
                  "each test's gpu_flops gives their share",
                  problem->n);
+  return findings;
+}
+
+Findings judge_time_limit(const char *what, Subject about, double projected_seconds) {
+  Findings findings = {0};
+  double left = job_seconds_left();
+  if (projected_seconds > left)
+    finding_figures(
+        findings_add(
+            &findings, FINDING_TIME_LIMIT, about,
+            "%s will probably not end within the job's time limit: projected_seconds=%.0f, "
+            "but job_seconds_left=%.0f; a solve that is cut short gives no result",
+            what, ceil(projected_seconds), left),
+        projected_seconds, left);
   return findings;
 }

@@ -19,4 +19,7 @@ void judge_transport_failure(Findings *findings, const Machine *machine, const c
 /* Whether a test that is meant to exercise the GPU will do so, where its matrix has been placed. */
 Findings judge_placement(const Problem *problem);
 
+/* A warning if `what`, such as "this test", takes longer than the batch job has left. */
+Findings judge_time_limit(const char *what, Subject about, double projected_seconds);
+
 #endif

@@ -1,4 +1,5 @@
-#include "hpl/xhpl/judge/uniformity.h"
+/* Judges what the GPUs of a sound machine have in common: model, firmware, power cap and links. */
+#include "hpl/xhpl/judge/inventory.h"
 
 #include <math.h>
 #include <stdio.h>

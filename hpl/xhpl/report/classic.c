@@ -1,6 +1,5 @@
-#include "hpl/xhpl/report/classic.h"
-
-#include "hpl/xhpl/base/say.h"
+/* The parts of the log that match netlib HPL's exactly, because sites' tools parse them. */
+#include "hpl/xhpl/report/parts.h"
 
 #include <math.h>
 

@@ -1,8 +1,6 @@
 /* --write-input: an HPL.dat, and the command line for what that cannot hold. */
 #include "hpl/xhpl/report/parts.h"
 
-#include "hpl/xhpl/report/replace.h"
-
 #include <stdlib.h>
 #include <string.h>
 

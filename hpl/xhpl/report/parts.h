@@ -4,12 +4,21 @@
 #define XHPL_REPORT_PARTS_H
 
 #include "hpl/xhpl/base/say.h"
-#include "hpl/xhpl/report/classic.h"
 #include "hpl/xhpl/report/figures.h"
 #include "hpl/xhpl/report/json.h"
 #include "hpl/xhpl/report/names.h"
 #include "hpl/xhpl/report/outputs.h"
 #include "hpl/xhpl/report/report.h"
+
+/* classic.c */
+typedef struct {
+  double passed, failed, unchecked, skipped;
+} TestCounts;
+const char *variant_code(const Problem *problem); /* T/V, such as WR11C2R4, until the next call */
+void classic_banner(bool mxp);
+void classic_parameters(const Plan *plan);
+void classic_result(const Result *result);
+void classic_summary(const TestCounts *tests, bool checked);
 
 /* findings.c */
 void json_findings(const Machine *machine, const Findings *findings);

@@ -13,6 +13,7 @@
 #include "hpl/xhpl/judge/screen.h"
 #include "hpl/xhpl/judge/speed.h"
 #include "hpl/xhpl/watch/activity.h"
+#include "hpl/xhpl/watch/trace.h"
 
 /* Called first, and on every rank, since any may have to report an early end. The arguments must
  * last until the summary; the plan may be filled in later. */
@@ -77,6 +78,9 @@ void report_ranking(const Candidate *candidates, int count, bool complete);
 
 /* --write-input: the best test, or without one the whole plan. False after explaining why not. */
 bool report_input(const Plan *plan, const Best *best, const Options *options);
+
+/* --trace. False after explaining why the file could not be written. */
+bool write_timeline(const char *path, const Machine *machine, const Trace *trace);
 
 /* --dry-run: what a grid's ranks have, and what a test needs. `why_not` is why it does not fit, or
  * NULL. */

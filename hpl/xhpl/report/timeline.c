@@ -1,11 +1,5 @@
-#include "hpl/xhpl/report/timeline.h"
-
-#include "hpl/xhpl/base/say.h"
-#include "hpl/xhpl/report/json.h"
-#include "hpl/xhpl/report/replace.h"
-
-#include <errno.h>
-#include <string.h>
+/* --trace, in Chrome's trace-event format: a process for each rank, a thread for each track. */
+#include "hpl/xhpl/report/parts.h"
 
 static const char *track_name(int track) {
   if (track >= TRACK_TRANSFERS) return "transfers";
@@ -49,17 +43,12 @@ static void write_events(FILE *to, const Machine *machine, const Trace *trace) {
 
 bool write_timeline(const char *path, const Machine *machine, const Trace *trace) {
   Replacement file;
-  bool written = replacement_open(&file, path);
-  if (written) {
-    fputs("{\"traceEvents\":[\n", file.stream);
-    write_events(file.stream, machine, trace);
-    fputs("]}\n", file.stream);
-    written = replacement_close(&file, true);
-  }
-  if (written)
-    say("wrote trace=\"%s\" events=%d steps_kept=2/%d events_dropped=%.0f", path, trace->count,
-        trace->period, trace->dropped);
-  else
-    complain("error: cannot write the results to %s: %s", path, strerror(errno));
-  return written;
+  if (!replacement_open(&file, path)) return cannot_write(path);
+  fputs("{\"traceEvents\":[\n", file.stream);
+  write_events(file.stream, machine, trace);
+  fputs("]}\n", file.stream);
+  if (!replacement_close(&file, true)) return cannot_write(path);
+  say("wrote trace=\"%s\" events=%d steps_kept=2/%d events_dropped=%.0f", path, trace->count,
+      trace->period, trace->dropped);
+  return true;
 }

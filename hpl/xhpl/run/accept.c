@@ -4,7 +4,7 @@
 
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/judge/inventory.h"
-#include "hpl/xhpl/judge/time_limit.h"
+#include "hpl/xhpl/judge/setup.h"
 #include "hpl/xhpl/report/report.h"
 #include "hpl/xhpl/run/accept_stages.h"
 

@@ -2,7 +2,6 @@
 
 #include "gpu/core/spin.h"
 #include "hpl/xhpl/base/say.h"
-#include "hpl/xhpl/judge/ending.h"
 #include "hpl/xhpl/report/report.h"
 #include "hpl/xhpl/run/trial.h"
 #include "hpl/xhpl/watch/activity.h"

@@ -1,9 +1,9 @@
-#include "hpl/xhpl/run/monitor.h"
+#include "hpl/xhpl/run/run.h"
 
 #include "gpu/core/spin.h"
 #include "hpl/xhpl/base/say.h"
+#include "hpl/xhpl/judge/setup.h"
 #include "hpl/xhpl/judge/straggler.h"
-#include "hpl/xhpl/judge/time_limit.h"
 #include "hpl/xhpl/report/report.h"
 #include "hpl/xhpl/run/ending.h"
 #include "hpl/xhpl/run/trial.h"

@@ -54,4 +54,10 @@ bool close_links(const Machine *machine);
  * Data that arrived changed goes to `evidence`, unless that is NULL. */
 Findings judge_open_links(const Machine *machine, const char *refusal, LinkEvidence *evidence);
 
+/* A thread that watches the run from outside, so that it works even while the main thread is stuck
+ * in BLAS, MPI or the driver. It answers signals, enforces --timeout, names a rank of the node that
+ * has died, and prints progress. */
+void monitor_start(const Machine *machine, const Options *options);
+void monitor_stop(void);
+
 #endif

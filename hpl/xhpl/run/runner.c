@@ -4,7 +4,6 @@
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/judge/inventory.h"
 #include "hpl/xhpl/judge/setup.h"
-#include "hpl/xhpl/judge/tested_gpus.h"
 #include "hpl/xhpl/report/report.h"
 #include "hpl/xhpl/watch/activity.h"
 #include "hpl/xhpl/watch/trace.h"

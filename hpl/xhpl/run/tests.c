@@ -3,9 +3,8 @@
 
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/input/runtime.h"
-#include "hpl/xhpl/judge/tested_gpus.h"
-#include "hpl/xhpl/judge/time_limit.h"
-#include "hpl/xhpl/report/timeline.h"
+#include "hpl/xhpl/judge/setup.h"
+#include "hpl/xhpl/report/report.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,7 @@
 
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/input/sizing.h"
-#include "hpl/xhpl/judge/time_limit.h"
+#include "hpl/xhpl/judge/setup.h"
 #include "hpl/xhpl/report/report.h"
 
 #include <math.h>
