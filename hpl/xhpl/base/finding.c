@@ -59,9 +59,14 @@ Finding *findings_add(Findings *findings, FindingKind kind, Subject about, const
   return finding;
 }
 
-Finding *finding_figures(Finding *finding, double measured, double limit) {
-  finding->measured = measured;
-  finding->limit = limit;
+Finding *findings_add_measured(Findings *findings, FindingKind kind, Subject about, double measured,
+                               double limit, const char *format, ...) {
+  Finding *finding =
+      append(findings, (Finding){kind, about, -1, measured, limit, .cause = KINDS[kind].cause});
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(finding->message, sizeof finding->message, format, arguments);
+  va_end(arguments);
   return finding;
 }
 

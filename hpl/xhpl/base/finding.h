@@ -106,6 +106,9 @@ typedef struct {
   int round;      /* from 1; 0 if it is not about one round */
 } Subject;
 
+static inline Subject of_rank(int rank) { return (Subject){.part = PART_RANK, .rank = rank}; }
+static inline Subject of_host(int rank) { return (Subject){.part = PART_HOST, .rank = rank}; }
+
 typedef struct {
   FindingKind kind;
   Subject about;
@@ -133,7 +136,9 @@ typedef struct {
 /* Both return the finding, for more of it to be set. It moves when the next is added. */
 Finding *findings_add(Findings *findings, FindingKind kind, Subject about, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
-Finding *finding_figures(Finding *finding, double measured, double limit);
+Finding *findings_add_measured(Findings *findings, FindingKind kind, Subject about, double measured,
+                               double limit, const char *format, ...)
+    __attribute__((format(printf, 6, 7)));
 /* Moves the findings of `more` to the end of the list. */
 void findings_take(Findings *findings, Findings more);
 void findings_free(Findings *findings);

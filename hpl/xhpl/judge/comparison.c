@@ -18,12 +18,9 @@ Comparison judge_comparison(const Result *gpu, const Result *cpu, const double *
                            .speedup = both_right ? cpu->timing.seconds / gpu->timing.seconds : NAN,
                            .difference = difference,
                            .agree = difference <= AGREEMENT};
-  if (!comparison.agree) {
-    Subject test = {.n = gpu->problem.n, .nb = gpu->problem.nb};
-    Finding *finding =
-        findings_add(&comparison.findings, FINDING_DISAGREEMENT, test,
-                     "the GPU's solution differs from the CPU's by %.2e", difference);
-    finding_figures(finding, difference, AGREEMENT);
-  }
+  if (!comparison.agree)
+    findings_add_measured(&comparison.findings, FINDING_DISAGREEMENT, about_test(&gpu->problem),
+                          difference, AGREEMENT,
+                          "the GPU's solution differs from the CPU's by %.2e", difference);
   return comparison;
 }

@@ -69,7 +69,7 @@ Findings judge_ending(const Machine *machine, const Notice *notices, int count) 
       continue;
     Finding *finding = findings_add(
         &findings, notice->kind == NOTICE_NO_MEMORY ? FINDING_SKIPPED : FINDING_RANK_LOST,
-        (Subject){.part = PART_RANK, .rank = rank}, "%s", notice->why);
+        of_rank(rank), "%s", notice->why);
     finding->cause = cause_of(notice, one_node, machine_has_several_nodes(machine));
     if (rank == notice->from) finding->peer = notice->peer;
   }

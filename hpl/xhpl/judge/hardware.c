@@ -6,7 +6,7 @@
 
 static const double MIN_MEMORY_SHARE = 0.97;
 
-const char *const PATTERN_NAMES[] = {"address", "pattern", "random"};
+static const char *const PATTERN_NAMES[] = {"address", "pattern", "random"};
 
 static const char *const UNIT_NAMES[UNITS] = {
     "fp64",        "fp32",        "fp16",        "int32",      "special_function", "tensor_fp64",
@@ -42,11 +42,10 @@ void keep_least_coverage(HardwareResult *least, const HardwareResult *result) {
  */
 static void add_shortfall(Findings *findings, Subject gpu, const char *key, double share,
                           double needed, const char *excuse) {
-  Finding *finding =
-      findings_add(findings, excuse ? FINDING_PARTLY_TESTED : FINDING_UNTESTED, gpu,
-                   "was tested with only %s=%.3f, %s", key, share,
-                   excuse ? excuse : "so another program, or MPS, may hold the rest");
-  finding_figures(finding, share, needed)->cause = CAUSE_UNSURE;
+  findings_add_measured(findings, excuse ? FINDING_PARTLY_TESTED : FINDING_UNTESTED, gpu, share,
+                        needed, "was tested with only %s=%.3f, %s", key, share,
+                        excuse ? excuse : "so another program, or MPS, may hold the rest")
+      ->cause = CAUSE_UNSURE;
 }
 
 static void judge_memory(const Machine *machine, const HardwareResult *result, Subject gpu,
@@ -88,9 +87,8 @@ static void judge_sms(const Machine *machine, const HardwareResult *result, Subj
 Findings judge_hardware(const Machine *machine, const HardwareResult *results) {
   Findings findings = {0};
   for (int rank = 0; rank < machine->world->size; rank++) {
-    Subject gpu = {.part = PART_RANK, .rank = rank};
-    if (results[rank].has_memory) judge_memory(machine, &results[rank], gpu, &findings);
-    if (results[rank].has_sms) judge_sms(machine, &results[rank], gpu, &findings);
+    if (results[rank].has_memory) judge_memory(machine, &results[rank], of_rank(rank), &findings);
+    if (results[rank].has_sms) judge_sms(machine, &results[rank], of_rank(rank), &findings);
   }
   return findings;
 }

@@ -13,8 +13,6 @@ typedef struct {
   SmResult sms;
 } HardwareResult;
 
-extern const char *const PATTERN_NAMES[];
-
 /* The names of the units whose bits are set, with commas. The text lasts until the next call. */
 const char *units_text(unsigned units);
 

@@ -31,24 +31,21 @@ static void judge_heat(const Telemetry *seen, const Options *options, Subject gp
     findings_add(findings, FINDING_HARDWARE_SLOWDOWN, gpu,
                  "was slowed by its hardware protection; check its power supply and cooling");
   if (options->max_celsius && seen->highest_celsius > options->max_celsius)
-    finding_figures(findings_add(findings, FINDING_OVER_TEMPERATURE, gpu,
-                                 "reached celsius=%g, over the limit of %g", seen->highest_celsius,
-                                 options->max_celsius),
-                    seen->highest_celsius, options->max_celsius);
+    findings_add_measured(findings, FINDING_OVER_TEMPERATURE, gpu, seen->highest_celsius,
+                          options->max_celsius, "reached celsius=%g, over the limit of %g",
+                          seen->highest_celsius, options->max_celsius);
 }
 
 static void judge_errors(const Telemetry *seen, const Options *options, Subject gpu,
                          Findings *findings) {
   double allowed = criteria_of(options).corrected_ecc;
   if (seen->new_uncorrected_errors > 0)
-    finding_figures(
-        findings_add(findings, FINDING_UNCORRECTED_ECC, gpu, "had uncorrected ECC errors"),
-        seen->new_uncorrected_errors, 0);
+    findings_add_measured(findings, FINDING_UNCORRECTED_ECC, gpu, seen->new_uncorrected_errors, 0,
+                          "had uncorrected ECC errors");
   if (seen->new_corrected_errors > 0 && seen->all_corrected_errors > allowed)
-    finding_figures(findings_add(findings, FINDING_CORRECTED_ECC, gpu,
-                                 "has had corrected_ecc=%.0f in this run, over the limit of %.0f",
-                                 seen->all_corrected_errors, allowed),
-                    seen->all_corrected_errors, allowed);
+    findings_add_measured(findings, FINDING_CORRECTED_ECC, gpu, seen->all_corrected_errors, allowed,
+                          "has had corrected_ecc=%.0f in this run, over the limit of %.0f",
+                          seen->all_corrected_errors, allowed);
   for (int i = 0; i < seen->xid_count; i++)
     findings_add(findings, FINDING_XID, gpu, "reported xid=%d; see the kernel's log", seen->xids[i])
         ->measured = seen->xids[i];
@@ -65,11 +62,10 @@ static void judge_lanes(const Telemetry *seen, const RankInfo *rank, const Optio
                  "reports no PCIe width to hold against --expect-pcie-lanes");
   double expected = given ? given : seen->widest_pcie;
   if (seen->pcie_width < expected)
-    finding_figures(findings_add(findings, FINDING_NARROW_PCIE, gpu,
-                                 "has a narrower PCIe link than it %s: pcie_width=%g of %g%s",
-                                 given ? "should" : "could", seen->pcie_width, expected,
-                                 given ? "" : "; if that is by design, give --expect-pcie-lanes"),
-                    seen->pcie_width, expected);
+    findings_add_measured(findings, FINDING_NARROW_PCIE, gpu, seen->pcie_width, expected,
+                          "has a narrower PCIe link than it %s: pcie_width=%g of %g%s",
+                          given ? "should" : "could", seen->pcie_width, expected,
+                          given ? "" : "; if that is by design, give --expect-pcie-lanes");
 }
 
 static void judge_link_errors(const Telemetry *seen, Subject gpu, Findings *findings) {

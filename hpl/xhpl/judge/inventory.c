@@ -3,9 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static Subject of_rank(int rank) { return (Subject){.part = PART_RANK, .rank = rank}; }
-static Subject of_host(int rank) { return (Subject){.part = PART_HOST, .rank = rank}; }
-
 /* The driver and each process on a card take some, so a little is always in use. Where the GPU
  * shares memory with the host, the page cache may fill it. */
 static bool is_memory_in_use(const RankInfo *rank) {
@@ -17,17 +14,14 @@ static void judge_nvlinks(const Inventory *card, const Options *options, int r,
                           Findings *findings) {
   double up = fmax(card->nvlinks_up, 0);
   if (card->known && up < options->expect_nvlinks)
-    finding_figures(findings_add(findings, FINDING_MISSING_NVLINKS, of_rank(r),
-                                 "has nvlinks_up=%g, but expect_nvlinks=%d", up,
-                                 options->expect_nvlinks),
-                    up, options->expect_nvlinks);
+    findings_add_measured(findings, FINDING_MISSING_NVLINKS, of_rank(r), up,
+                          options->expect_nvlinks, "has nvlinks_up=%g, but expect_nvlinks=%d", up,
+                          options->expect_nvlinks);
   if (options->accept && options->expect_nvlinks < 0 && card->nvlinks_down > 0)
-    finding_figures(
-        findings_add(
-            findings, FINDING_NVLINKS_DOWN, of_rank(r),
-            "has nvlinks_down=%g and nvlinks_up=%g; --expect-nvlinks says how many must be up",
-            card->nvlinks_down, up),
-        up, up + card->nvlinks_down);
+    findings_add_measured(
+        findings, FINDING_NVLINKS_DOWN, of_rank(r), up, up + card->nvlinks_down,
+        "has nvlinks_down=%g and nvlinks_up=%g; --expect-nvlinks says how many must be up",
+        card->nvlinks_down, up);
 }
 
 static bool some_card_has_nvml(const Machine *machine) {
@@ -40,10 +34,10 @@ static void judge_card(const Machine *machine, const Options *options, int r, Fi
   const RankInfo *rank = &machine->ranks[r];
   const Inventory *card = &rank->inventory;
   if (rank->short_of_memory || (options_judge_hardware(options) && is_memory_in_use(rank)))
-    finding_figures(findings_add(findings, FINDING_MEMORY_HELD, of_rank(r),
-                                 "has only free_bytes=%.0f; is another program using this GPU?",
-                                 rank->free_at_start),
-                    rank->free_at_start, rank->gpu.bytes > 0 ? rank->gpu.bytes : NAN);
+    findings_add_measured(findings, FINDING_MEMORY_HELD, of_rank(r), rank->free_at_start,
+                          rank->gpu.bytes > 0 ? rank->gpu.bytes : NAN,
+                          "has only free_bytes=%.0f; is another program using this GPU?",
+                          rank->free_at_start);
   if (options_judge_hardware(options) && (card->remap_failed > 0 || card->remap_pending > 0))
     findings_add(findings, FINDING_REMAPPING, of_rank(r), "%s",
                  card->remap_failed > 0
@@ -135,18 +129,16 @@ static void judge_nodes(const Machine *machine, const Options *options, Findings
     NodeCount node = counts[r];
     if (node.ranks == 0) continue;
     if (options->expect_gpus && node.working != options->expect_gpus)
-      finding_figures(
-          findings_add(findings, FINDING_MISSING_GPU, of_host(r),
-                       "has working_gpus=%d in use of %d that are visible, but expect_gpus=%d",
-                       node.working, node.present, options->expect_gpus),
-          node.working, options->expect_gpus)
+      findings_add_measured(findings, FINDING_MISSING_GPU, of_host(r), node.working,
+                            options->expect_gpus,
+                            "has working_gpus=%d in use of %d that are visible, but expect_gpus=%d",
+                            node.working, node.present, options->expect_gpus)
           ->cause = node.present >= options->expect_gpus ? CAUSE_NO_PART
                     : no_rank_sees_a_gpu(machine)        ? CAUSE_UNSURE
                                                          : CAUSE_PART;
     else if (options->accept && node.ranks != usual)
-      finding_figures(findings_add(findings, FINDING_DIFFERS, of_host(r),
-                                   "has ranks=%d, where others have %d", node.ranks, usual),
-                      node.ranks, usual)
+      findings_add_measured(findings, FINDING_DIFFERS, of_host(r), node.ranks, usual,
+                            "has ranks=%d, where others have %d", node.ranks, usual)
           ->cause = node.present >= usual || !machine->use_gpu ? CAUSE_NO_PART
                     : majority > 0                             ? CAUSE_PART
                                                                : CAUSE_UNSURE;

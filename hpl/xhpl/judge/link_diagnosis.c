@@ -166,11 +166,9 @@ static Finding *add_finding(const Fabric *fabric, Subject part, const char *subj
   double bar = link->last.bar / 1e9;
   Finding *finding =
       fabric->kind == FINDING_SLOW_LINK
-          ? finding_figures(
-                findings_add(fabric->findings, fabric->kind, part,
-                             "%s ran at gigabytes_per_second=%.4g, under the bar of %.4g", subject,
-                             rate, bar),
-                rate, bar)
+          ? findings_add_measured(fabric->findings, fabric->kind, part, rate, bar,
+                                  "%s ran at gigabytes_per_second=%.4g, under the bar of %.4g",
+                                  subject, rate, bar)
           : findings_add(fabric->findings, fabric->kind, part, "%s changed %s%s", subject,
                          fabric->what, link->intermittent ? ", though not every time" : "");
   /* Within a node every explanation has that node. */
@@ -219,8 +217,7 @@ static void add_link_finding(const Fabric *fabric, const Link *link) {
   char subject[160];
   snprintf(subject, sizeof subject, "the link %s peer=%d peer_host=%s",
            side == SENDER ? "to" : "from", peer, fabric->machine->ranks[peer].host);
-  add_finding(fabric, (Subject){.part = PART_RANK, .rank = link->ends[side]}, subject, link, cause)
-      ->peer = peer;
+  add_finding(fabric, of_rank(link->ends[side]), subject, link, cause)->peer = peer;
 }
 
 static void close_links_of(const Fabric *fabric, const bool *ranks, bool only_intermittent) {

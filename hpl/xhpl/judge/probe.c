@@ -97,13 +97,11 @@ Findings judge_probe_rates(const Machine *machine, const Options *options, const
     if (worst < 0) continue;
     bool is_gemm = worst < PROBE_GEMMS;
     double found = figure_of(&probes[rank], worst);
-    finding_figures(
-        findings_add(
-            &findings, FINDING_SLOW_PROBE, (Subject){.part = PART_RANK, .rank = rank, .n = order},
-            "the probe's %s=%s ran at %s=%.4g, under the bar of %.4g", is_gemm ? "gemm" : "link",
-            is_gemm ? GEMM_NAMES[worst] : LINK_NAMES[worst - PROBE_GEMMS],
-            is_gemm ? "teraops" : "gigabytes_per_second", found, bars[worst].doubtful),
-        found, bars[worst].doubtful)
+    findings_add_measured(
+        &findings, FINDING_SLOW_PROBE, (Subject){.part = PART_RANK, .rank = rank, .n = order},
+        found, bars[worst].doubtful, "the probe's %s=%s ran at %s=%.4g, under the bar of %.4g",
+        is_gemm ? "gemm" : "link", is_gemm ? GEMM_NAMES[worst] : LINK_NAMES[worst - PROBE_GEMMS],
+        is_gemm ? "teraops" : "gigabytes_per_second", found, bars[worst].doubtful)
         ->cause = found < bars[worst].sure ? CAUSE_PART : CAUSE_UNSURE;
   }
   return findings;

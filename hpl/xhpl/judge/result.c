@@ -49,6 +49,8 @@ void judge_answer(Result *result) {
   result->verdict = reason[0] ? VERDICT_FAILED : threshold > 0 ? VERDICT_PASSED : VERDICT_UNCHECKED;
 }
 
+Subject about_test(const Problem *problem) { return (Subject){.n = problem->n, .nb = problem->nb}; }
+
 Subject about_round(const Result *result) {
   return (Subject){.n = result->problem.n, .nb = result->problem.nb, .round = result->round};
 }

@@ -51,7 +51,8 @@ static inline bool result_has_rate(const Result *result) {
          result->verdict != VERDICT_SKIPPED;
 }
 
-/* Subjects for findings: a round of a test, and one rank or one group within a test. */
+/* Subjects for findings: a test, a round of it, and one rank or one group within either. */
+Subject about_test(const Problem *problem);
 Subject about_round(const Result *result);
 Subject about_rank(Subject test, int rank);
 Subject about_group(Subject test, int leader, const Problem *problem);

@@ -89,11 +89,10 @@ static void judge_refinement(const Machine *machine, const Result *result, int l
   bool tightened = problem->threshold > 0 && problem->threshold < USUAL_THRESHOLD;
   if (!result_has_rate(result) || tightened || iterations <= MAX_SOUND_ITERATIONS) return;
   Subject about = about_solvers(about_round(result), leader, problem, machine->each == EACH_NONE);
-  finding_figures(findings_add(findings, FINDING_POOR_FACTORS, about,
-                               "the answer is right, but it took iterations=%d, where sound "
-                               "factors need at most %d; suspect the products that made them",
-                               iterations, MAX_SOUND_ITERATIONS),
-                  iterations, MAX_SOUND_ITERATIONS);
+  findings_add_measured(findings, FINDING_POOR_FACTORS, about, iterations, MAX_SOUND_ITERATIONS,
+                        "the answer is right, but it took iterations=%d, where sound "
+                        "factors need at most %d; suspect the products that made them",
+                        iterations, MAX_SOUND_ITERATIONS);
 }
 
 Round judge_round(const Machine *machine, const Options *options, const Result *results) {
@@ -147,7 +146,7 @@ Findings judge_untested_gpus(const Machine *machine, const bool *tested) {
     if (rank->gpu_state == GPU_WORKING && rank->gpu_owner == r && rank->team != NO_TEAM &&
         !tested[r])
       findings_add(
-          &findings, FINDING_UNTESTED_GPU, about_rank((Subject){0}, r),
+          &findings, FINDING_UNTESTED_GPU, of_rank(r),
           "this GPU computed nothing, so it was not tested; the grid must take every rank, "
           "and the matrix must lie on the GPUs and give each some blocks");
   }

@@ -30,13 +30,8 @@ static Rates rates_of_like_groups(const Machine *machine, const History *history
   return medians;
 }
 
-static Subject about(const GroupHistory *group, const Problem *problem) {
-  return about_group((Subject){.n = problem->n, .nb = problem->nb}, group->leader, problem);
-}
-
 static Subject solvers(const GroupHistory *group, const Problem *problem, const Options *options) {
-  return about_solvers((Subject){.n = problem->n, .nb = problem->nb}, group->leader, problem,
-                       options->each == EACH_NONE);
+  return about_solvers(about_test(problem), group->leader, problem, options->each == EACH_NONE);
 }
 
 static int rounds_under(Rates rates, double bar) {
@@ -94,32 +89,30 @@ static Cause cause_of_slowness(const Problem *problem, GroupBars bars, double gf
 static GroupVerdict judge_group(const GroupHistory *group, const Problem *problem,
                                 const Options *options, const ScreenedGroup *found, GroupBars bars,
                                 Findings *findings) {
-  Subject who = options->accept ? solvers(group, problem, options) : about(group, problem);
+  Subject who = options->accept ? solvers(group, problem, options)
+                                : about_group(about_test(problem), group->leader, problem);
   if (group->failed || group->rates.count == 0) {
     findings_add(findings, FINDING_GROUP_FAILED, who, "%s", group->reason);
     return GROUP_FAILED;
   }
   double bar = bars.slow;
   if (found->gflops < bar) {
-    finding_figures(findings_add(findings, FINDING_SLOW, who,
-                                 "ran at %.5g GFLOP/s, under the bar of %.5g", found->gflops, bar),
-                    found->gflops, bar)
+    findings_add_measured(findings, FINDING_SLOW, who, found->gflops, bar,
+                          "ran at %.5g GFLOP/s, under the bar of %.5g", found->gflops, bar)
         ->cause = cause_of_slowness(problem, bars, found->gflops);
     return GROUP_SLOW;
   }
   if (found->gflops > bars.outlier)
-    finding_figures(findings_add(findings, FINDING_FAST_OUTLIER, who,
-                                 "ran at %.5g GFLOP/s, well over most like it, which are not held "
-                                 "to that; compare their clocks and power limits",
-                                 found->gflops),
-                    found->gflops, bars.outlier);
+    findings_add_measured(findings, FINDING_FAST_OUTLIER, who, found->gflops, bars.outlier,
+                          "ran at %.5g GFLOP/s, well over most like it, which are not held "
+                          "to that; compare their clocks and power limits",
+                          found->gflops);
   if (seconds_at(problem, found->gflops) < criteria_of(options).shortest_seconds) bar = bars.given;
   if (!(found->lowest < bar)) return GROUP_OK;
-  finding_figures(
-      findings_add(findings, FINDING_SLOW_ROUND, solvers(group, problem, options),
-                   "slow_rounds=%d of %d ran under the bar of %.5g GFLOP/s, the slowest at %.5g",
-                   rounds_under(group->rates, bar), group->rates.count, bar, found->lowest),
-      found->lowest, bar)
+  findings_add_measured(
+      findings, FINDING_SLOW_ROUND, solvers(group, problem, options), found->lowest, bar,
+      "slow_rounds=%d of %d ran under the bar of %.5g GFLOP/s, the slowest at %.5g",
+      rounds_under(group->rates, bar), group->rates.count, bar, found->lowest)
       ->cause = cause_of_slowness(problem, bars, found->lowest);
   return findings_are_strict() ? GROUP_SLOW : GROUP_OK;
 }
@@ -169,12 +162,10 @@ Findings judge_drift(const History *history, const Options *options) {
     double lowest = rates_quantile(later, 0);
     double fall = 1 - lowest / first;
     if (!(fall > criteria.drift)) continue;
-    finding_figures(
-        findings_add(&findings, FINDING_DRIFT, solvers(group, problem, options),
-                     "slow_rounds=%d of %d fell by up to %.1f%% from the first ones' %.5g GFLOP/s",
-                     rounds_under(later, first * (1 - criteria.drift)), rates.count, 100 * fall,
-                     first),
-        fall, criteria.drift)
+    findings_add_measured(
+        &findings, FINDING_DRIFT, solvers(group, problem, options), fall, criteria.drift,
+        "slow_rounds=%d of %d fell by up to %.1f%% from the first ones' %.5g GFLOP/s",
+        rounds_under(later, first * (1 - criteria.drift)), rates.count, 100 * fall, first)
         ->cause = cause_of_fall(problem, lowest, first);
   }
   if (options->max_drift && history->rounds < 2 && history->shown.count > 0)

@@ -17,8 +17,8 @@ static void add_case(Cases *cases, int rank) {
 static void judge_launcher(const Machine *machine, Findings *findings) {
   char text[MESSAGE_BYTES];
   if (machine_tell_wrong_launcher(machine, text, sizeof text))
-    finding_figures(findings_add(findings, FINDING_WRONG_LAUNCHER, (Subject){0}, "%s", text), 1,
-                    job_launcher().ranks);
+    findings_add_measured(findings, FINDING_WRONG_LAUNCHER, (Subject){0}, 1, job_launcher().ranks,
+                          "%s", text);
 }
 
 /* One core is enough for a lone rank whose matrix is on the GPU, and that is how Open MPI binds it
@@ -40,13 +40,13 @@ static void judge_cores_of_gpus(const Machine *machine, const Options *options,
   }
   if (far.count)
     findings_add(
-        findings, FINDING_FAR_FROM_GPU, (Subject){.part = PART_RANK, .rank = far.first},
+        findings, FINDING_FAR_FROM_GPU, of_rank(far.first),
         "ranks_far_from_their_gpu=%d, the first on host=%s cpus=%s pci=%s; launches and copies "
         "take longer. Try mpirun --bind-to none or srun --cpu-bind=none, in a job that has "
         "cores next to each GPU",
         far.count, ranks[far.first].host, ranks[far.first].cpus, ranks[far.first].gpu.pci);
   if (one_core.count && needs_several_cores(machine, options))
-    findings_add(findings, FINDING_ONE_CORE, (Subject){.part = PART_RANK, .rank = one_core.first},
+    findings_add(findings, FINDING_ONE_CORE, of_rank(one_core.first),
                  "ranks_bound_to_one_core=%d, the first on host=%s cpus=%s; the threads that drive "
                  "the GPU and move data must take turns. Try mpirun --bind-to none, or srun "
                  "--cpu-bind=none with more --cpus-per-task",
@@ -80,7 +80,7 @@ static void judge_gpus(const Machine *machine, const Options *options, Findings 
   bool every = findings_are_strict();
   for (int r = 0; r < machine->world->size && idle; r++) {
     if (ranks[r].node != r || ranks[r].idle_gpus == 0) continue;
-    findings_add(findings, FINDING_IDLE_GPUS, (Subject){.part = PART_HOST, .rank = r},
+    findings_add(findings, FINDING_IDLE_GPUS, of_host(r),
                  "idle_gpus=%d, the first on host=%s; start one rank for each GPU",
                  every ? ranks[r].idle_gpus : idle, ranks[r].host);
     if (!every) break;
@@ -88,7 +88,7 @@ static void judge_gpus(const Machine *machine, const Options *options, Findings 
   for (int r = 0; r < machine->world->size; r++) {
     if (ranks[r].gpu_owner == r) continue;
     findings_add(
-        findings, FINDING_SHARED_GPU, (Subject){.part = PART_RANK, .rank = r},
+        findings, FINDING_SHARED_GPU, of_rank(r),
         "ranks_sharing_a_gpu=%d, the first on host=%s pci=%s; they split its memory and its time",
         every ? 1 : sharing, ranks[r].host, ranks[r].gpu.pci)
         ->cause = lacks_gpus(machine, ranks[r].node) ? CAUSE_PART : CAUSE_UNSURE;
@@ -103,7 +103,7 @@ static void judge_watchdogs(const Machine *machine, Findings *findings) {
     if (ranks[r].gpu_state == GPU_WORKING && ranks[r].gpu.watchdog) add_case(&found, r);
   if (found.count)
     findings_add(
-        findings, FINDING_WATCHDOG, (Subject){.part = PART_RANK, .rank = found.first},
+        findings, FINDING_WATCHDOG, of_rank(found.first),
         "ranks_with_a_display_watchdog=%d, the first on host=%s pci=%s; the driver may kill "
         "a kernel that runs for seconds, as a large update can. If a launch times out, "
         "lower NB or N, or stop the display server",
@@ -132,12 +132,11 @@ Findings judge_binding(const Machine *machine, const Options *options) {
   judge_watchdogs(machine, &findings);
   if (oversubscribed.count)
     findings_add(
-        &findings, FINDING_OVERSUBSCRIBED,
-        (Subject){.part = PART_RANK, .rank = oversubscribed.first},
+        &findings, FINDING_OVERSUBSCRIBED, of_rank(oversubscribed.first),
         "oversubscribed_ranks=%d, the first on host=%s cpus=%s; they have more threads than cores",
         oversubscribed.count, ranks[oversubscribed.first].host, ranks[oversubscribed.first].cpus);
   if (cores_used < ranks[0].node_cores && (options->compare || !machine->use_gpu))
-    findings_add(&findings, FINDING_CONFINED, (Subject){.part = PART_HOST, .rank = 0},
+    findings_add(&findings, FINDING_CONFINED, of_host(0),
                  "the launcher has bound the ranks of host=%s to cores=%d of %d, which slows the "
                  "CPU; try mpirun --bind-to none",
                  ranks[0].host, cores_used, ranks[0].node_cores);
@@ -164,7 +163,7 @@ static Cause cause_of_error(const Machine *machine, const TransportFailure *path
 
 /* The rank that met the error is the part exercised: its peer has done nothing yet. */
 static void name_failing_rank(Finding *finding, const LinkFailure *failure, Cause cause) {
-  finding->about = (Subject){.part = PART_RANK, .rank = failure->rank};
+  finding->about = of_rank(failure->rank);
   finding->peer = failure->peer;
   finding->cause = cause;
   ranks_add(&finding->exercised, failure->rank);
@@ -196,17 +195,17 @@ static bool is_last_choice(const Machine *machine, int kind) {
 
 static void judge_timing(Findings *findings, const Machine *machine, TransportKind kind) {
   const PathTiming *timing = &transports()->timings[kind];
-  Finding *finding =
-      findings_add(findings, FINDING_SLOW_PATH, (Subject){.part = PART_RANK, .rank = timing->from},
-                   "path=%s is not used on links=%d: between rank=%d of host=%s and peer=%d of "
-                   "peer_host=%s it %s gbs=%.3g, and staged gave "
-                   "staged_gbs=%.3g; %s",
-                   TRANSPORT_NAMES[kind], timing->links_lost, timing->from,
-                   machine->ranks[timing->from].host, timing->to, machine->ranks[timing->to].host,
-                   timing->direct_rate > 0 ? "gave" : "changed a long message, which counts as",
-                   timing->direct_rate / 1e9, timing->staged_rate / 1e9,
-                   transport_remedy(kind, timing->direct_rate > 0 ? PATH_IS_SLOW : PATH_CORRUPTS));
-  finding_figures(finding, timing->direct_rate / 1e9, timing->staged_rate / 1e9)->peer = timing->to;
+  double direct = timing->direct_rate / 1e9;
+  double staged = timing->staged_rate / 1e9;
+  findings_add_measured(
+      findings, FINDING_SLOW_PATH, of_rank(timing->from), direct, staged,
+      "path=%s is not used on links=%d: between rank=%d of host=%s and peer=%d of "
+      "peer_host=%s it %s gbs=%.3g, and staged gave staged_gbs=%.3g; %s",
+      TRANSPORT_NAMES[kind], timing->links_lost, timing->from, machine->ranks[timing->from].host,
+      timing->to, machine->ranks[timing->to].host,
+      direct > 0 ? "gave" : "changed a long message, which counts as", direct, staged,
+      transport_remedy(kind, direct > 0 ? PATH_IS_SLOW : PATH_CORRUPTS))
+      ->peer = timing->to;
 }
 
 void judge_paths(Findings *findings, const Machine *machine) {
@@ -247,12 +246,10 @@ Findings judge_time_limit(const char *what, Subject about, double projected_seco
   Findings findings = {0};
   double left = job_seconds_left();
   if (projected_seconds > left)
-    finding_figures(
-        findings_add(
-            &findings, FINDING_TIME_LIMIT, about,
-            "%s will probably not end within the job's time limit: projected_seconds=%.0f, "
-            "but job_seconds_left=%.0f; a solve that is cut short gives no result",
-            what, ceil(projected_seconds), left),
-        projected_seconds, left);
+    findings_add_measured(
+        &findings, FINDING_TIME_LIMIT, about, projected_seconds, left,
+        "%s will probably not end within the job's time limit: projected_seconds=%.0f, "
+        "but job_seconds_left=%.0f; a solve that is cut short gives no result",
+        what, ceil(projected_seconds), left);
   return findings;
 }

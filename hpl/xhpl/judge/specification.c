@@ -58,11 +58,10 @@ bool judge_rate(const RankInfo *rank, CardRate what, double measured, int sharer
   if (card->limit_watts < card->default_limit_watts)
     snprintf(cause, sizeof cause, "its power is capped at limit_watts=%g of %g", card->limit_watts,
              card->default_limit_watts);
-  finding_figures(findings_add(findings, FINDING_BELOW_SPEC, gpu,
-                               "%s ran at %s=%.5g, under the bar of %.5g; its %s promise %.5g; %s",
-                               RATES[what].name, RATES[what].unit, measured, bar,
-                               RATES[what].source, expected, cause),
-                  measured, bar);
+  findings_add_measured(findings, FINDING_BELOW_SPEC, gpu, measured, bar,
+                        "%s ran at %s=%.5g, under the bar of %.5g; its %s promise %.5g; %s",
+                        RATES[what].name, RATES[what].unit, measured, bar, RATES[what].source,
+                        expected, cause);
   return true;
 }
 
@@ -73,9 +72,8 @@ void judge_clock(const Telemetry *seen, const RankInfo *rank, Subject gpu, Findi
   double bar = MIN_CLOCK_SHARE * rank->gpu.megahertz;
   if (rank->gpu.peak_flops > 0 && seen->seconds >= shortest_seconds && seen->knows_throttling &&
       !seen->throttled[THROTTLE_POWER_CAP] && seen->highest_megahertz < bar)
-    finding_figures(findings_add(findings, FINDING_BELOW_SPEC, gpu,
-                                 "ran at megahertz=%.0f at most, of a nominal %.0f, and was not at "
-                                 "its power limit; are its clocks locked?",
-                                 seen->highest_megahertz, rank->gpu.megahertz),
-                    seen->highest_megahertz, bar);
+    findings_add_measured(findings, FINDING_BELOW_SPEC, gpu, seen->highest_megahertz, bar,
+                          "ran at megahertz=%.0f at most, of a nominal %.0f, and was not at "
+                          "its power limit; are its clocks locked?",
+                          seen->highest_megahertz, rank->gpu.megahertz);
 }

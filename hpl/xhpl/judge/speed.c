@@ -45,11 +45,10 @@ static void judge_against_earlier(const Problem *problem, const Options *options
   speed->judged[AGAINST_EARLIER] = true;
   double fall = 1 - gflops / speed->first_gflops;
   if (fall > criteria.drift)
-    finding_figures(
-        findings_add(findings, FINDING_DRIFT, gpu,
-                     "ran at %.5g GFLOP/s after the burn-in, %.1f%% under its own %.5g before it",
-                     gflops, 100 * fall, speed->first_gflops),
-        fall, criteria.drift)
+    findings_add_measured(
+        findings, FINDING_DRIFT, gpu, fall, criteria.drift,
+        "ran at %.5g GFLOP/s after the burn-in, %.1f%% under its own %.5g before it", gflops,
+        100 * fall, speed->first_gflops)
         ->cause = cause_of_fall(problem, gflops, speed->first_gflops);
 }
 
@@ -63,7 +62,7 @@ Findings judge_solve_speeds(const Machine *machine, const Options *options, cons
     int r = history->groups[g].leader;
     GpuSpeed *speed = &speeds[r];
     double gflops = screen->groups[g].gflops;
-    Subject gpu = about_rank((Subject){.n = problem->n, .nb = problem->nb}, r);
+    Subject gpu = about_rank(about_test(problem), r);
     if (isnan(gflops)) continue;
     speed->judged[AGAINST_LIKE_GPUS] |= screen->groups[g].compared;
     speed->judged[AGAINST_SPECIFICATION] |=

@@ -72,13 +72,12 @@ void judge_stragglers(const Machine *machine, const Options *options, const Resu
       bars_for(machine, criteria_for_solves(options, problem), problem->use_gpu, paces, count);
   for (const Pace *pace = paces; pace < paces + count; pace++)
     if (straggles(*pace, bars))
-      finding_figures(
-          findings_add(findings, FINDING_STRAGGLER,
-                       about_rank(about_round(&results[pace->rank]), pace->rank),
-                       "holds the other ranks up: its updates ran at gflops=%.5g, and the "
-                       "median rank's at %.5g",
-                       gflops_of(*pace), bars.usual),
-          gflops_of(*pace), bars.least_gflops)
+      findings_add_measured(findings, FINDING_STRAGGLER,
+                            about_rank(about_round(&results[pace->rank]), pace->rank),
+                            gflops_of(*pace), bars.least_gflops,
+                            "holds the other ranks up: its updates ran at gflops=%.5g, and the "
+                            "median rank's at %.5g",
+                            gflops_of(*pace), bars.usual)
           ->cause = cause_of_fall(problem, count * gflops_of(*pace), count * bars.usual);
   free(paces);
 }

@@ -67,7 +67,7 @@ static void judge_property(const Machine *machine, Property *all, int count, int
   bool holds = standard >= 0 && (which == MODEL || 4 * standard < count) &&
                !is_one_node_only(machine, all, count, standard);
   for (int i = 0; i < count; i++) {
-    Subject gpu = {.part = PART_RANK, .rank = all[i].rank};
+    Subject gpu = of_rank(all[i].rank);
     if (!holds)
       findings_add(findings, FINDING_DIFFERS, gpu,
                    "has %s=\"%s\"; the GPUs differ in that, and none sets the standard",

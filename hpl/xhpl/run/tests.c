@@ -25,8 +25,7 @@ static void warn_of_runtime(const Runner *runner, const Problem *problem) {
     told_of_length = true;
   }
   if (told_of_limit) return;
-  Findings findings =
-      judge_time_limit("the next test", (Subject){.n = problem->n, .nb = problem->nb}, seconds);
+  Findings findings = judge_time_limit("the next test", about_test(problem), seconds);
   told_of_limit = findings.count > 0;
   report_and_free(machine, findings);
 }
