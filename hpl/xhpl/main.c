@@ -57,7 +57,7 @@ static Status run_mode(Status so_far) {
                         (options.probe ? run_probe : run_plan)(&machine, &plan, &options, NULL));
 }
 
-static Status run_on_machine(const char *input, char **argv) {
+static Status run_on_machine(char **argv) {
   const Group *world = machine.world;
   char error[MESSAGE_BYTES];
   const char *refusal = open_links(&machine, options.accept ? NULL : &plan, NULL, &options);
@@ -81,7 +81,7 @@ static Status run_on_machine(const char *input, char **argv) {
   if (world->me == 0) {
     binding = judge_binding(&machine, &options);
     findings_take(&binding, judge_open_links(&machine, NULL, NULL));
-    report_start(&machine, &binding, &plan, &options, input, argv);
+    report_start(&machine, &binding, &plan, &options, argv);
   }
   status = findings_close(&binding);
   return group_all(world, !output_failed()) ? run_mode(status) : STATUS_BAD_INPUT;
@@ -89,9 +89,7 @@ static Status run_on_machine(const char *input, char **argv) {
 
 static Status run(Group *world, char **argv) {
   char error[MESSAGE_BYTES];
-  const char *input;
-  if (!plan_read(world, &options, &plan, &input, error))
-    return refuse(world, STATUS_BAD_INPUT, error);
+  if (!plan_read(world, &options, &plan, error)) return refuse(world, STATUS_BAD_INPUT, error);
   /* A launcher may pass the environment on to some nodes only, so rank 0's counts for all. */
   group_broadcast(world, &options.backend, sizeof options.backend);
   group_broadcast(world, &options.gpu_threshold, sizeof options.gpu_threshold);
@@ -113,7 +111,7 @@ static Status run(Group *world, char **argv) {
   Status status = machine_open(&machine, &request) != STATUS_OK ? refuse_gpus(true)
                   : !plan_resolve_grids(&plan, &options, &machine, error)
                       ? refuse(world, STATUS_BAD_INPUT, error)
-                      : run_on_machine(input, argv);
+                      : run_on_machine(argv);
   transport_close(world->comm, transports());
   hplgpu_release();
   if (group_all(world, !trial_first_failure())) return status;

@@ -92,7 +92,7 @@ static bool resolve_tile(Plan *plan, int grid, const Options *options, const Mac
   NodeLayout layout = layout_of(machine, p * q);
   tile->nodes = layout.nodes;
   if (tile->p || tile->q) return fit_given_tile(tile, p, q, layout, error);
-  if (layout.nodes == 1 || (!plan->from_file && layout.fewest == layout.most))
+  if (layout.nodes == 1 || (!plan->file && layout.fewest == layout.most))
     *tile = tallest_tile(p, layout);
   return true;
 }
@@ -201,7 +201,7 @@ bool plan_resolve_grids(Plan *plan, const Options *options, const Machine *machi
   for (int grid = 0; grid < plan->p.count; grid++)
     if (!resolve_tile(plan, grid, options, machine, error)) return false;
   if (options->tune && may_choose) add_other_grids(plan, options, machine);
-  if (options->tune && !options->node_p && !options->node_q && !plan->from_file)
+  if (options->tune && !options->node_p && !options->node_q && !plan->file)
     add_other_mappings(plan);
   return true;
 }

@@ -27,7 +27,7 @@ typedef struct {
   int pmap, swap, swap_threshold, l1, u, equil, align;
   double threshold;
   Tile tiles[MAX_VALUES]; /* one for each grid */
-  bool from_file;         /* which gives PMAP, and every setting that has no flag */
+  const char *file;       /* or NULL; it gives PMAP, and every setting that has no flag */
   bool fp16;              /* every rank's GPU has tensor cores for it */
   bool nb_is_chosen;      /* each N takes the NB that suits it, and `nb` lists those that occur */
 
@@ -38,6 +38,10 @@ typedef struct {
 
 /* The settings of a run without a file. N, NB and the grid are left empty. */
 void plan_set_defaults(Plan *plan);
+
+static inline int plan_ranks(const Plan *plan, int grid) {
+  return plan->p.values[grid] * plan->q.values[grid];
+}
 
 /* A double, because a sweep can have more tests than an integer holds. */
 double plan_test_count(const Plan *plan);

@@ -23,26 +23,24 @@ static int64_t read_file(const char *name, char *bytes) {
   return length;
 }
 
-bool plan_read(const Group *world, const Options *options, Plan *plan, const char **name,
-               char *error) {
-  *name = options->input ? options->input : "HPL.dat";
+bool plan_read(const Group *world, const Options *options, Plan *plan, char *error) {
+  const char *name = options->input ? options->input : "HPL.dat";
   char *bytes = allocate(DATFILE_MAX_BYTES + 1, 1);
   bool wanted = options->input || !options->accept;
-  int64_t length = !wanted ? -ENOENT : world->me == 0 ? read_file(*name, bytes) : 0;
+  int64_t length = !wanted ? -ENOENT : world->me == 0 ? read_file(name, bytes) : 0;
   group_broadcast(world, &length, sizeof length);
   bool optional =
       !options->input && (options->automatic || options->probe || options->orders.n.count > 0);
   bool read = length == -ENOENT && optional;
   if (read) {
-    *name = NULL;
     plan_set_defaults(plan);
   } else if (length < 0) {
-    snprintf(error, MESSAGE_BYTES, "%.256s: %s%s", *name, strerror((int)-length),
+    snprintf(error, MESSAGE_BYTES, "%.256s: %s%s", name, strerror((int)-length),
              options->input ? "" : "; name an input file, or give -N or --auto");
   } else {
     group_broadcast(world, bytes, (size_t)length);
-    read = datfile_parse(*name, bytes, (size_t)length, plan, error);
-    plan->from_file = true;
+    read = datfile_parse(name, bytes, (size_t)length, plan, error);
+    plan->file = name;
   }
   free(bytes);
   return read;
@@ -154,7 +152,7 @@ static void add_tuning_candidates(Plan *plan, const Options *options) {
   int nb = plan->nb.values[0];
   if (plan->nb_is_chosen) plan->nb = (List){5, {nb, 2 * nb, nb / 2, 3 * nb / 2, 3 * nb / 4}};
   plan->nb_is_chosen = false;
-  if (plan->from_file) return;
+  if (plan->file) return;
   plan->bcast = (List){6, {1, 3, 5, 0, 2, 4}};
   if (!options->mxp) plan->depth = (List){3, {1, 2, 0}};
 }
@@ -167,7 +165,7 @@ static void note_use_of_file(Plan *plan, const Options *options) {
     snprintf(plan->notes[plan->note_count++], MESSAGE_BYTES,
              "--auto chooses N, NB and the grid in place of the file's; leave it out to run the "
              "file as it is");
-  if (options->automatic && !options->input && !options->tune && plan->from_file &&
+  if (options->automatic && !options->input && !options->tune && plan->file &&
       plan_test_count(plan) > 1 && plan->note_count < MAX_NOTES)
     snprintf(
         plan->notes[plan->note_count++], MESSAGE_BYTES,
@@ -190,7 +188,7 @@ Status plan_resolve(Plan *plan, const Options *options, const Machine *machine, 
   else
     plan->nb_is_chosen = (options->automatic && !options->accept) || plan->nb.count == 0;
   if (!resolve_orders(plan, options, machine)) {
-    Budget budget = machine_budget(machine, plan->p.values[0] * plan->q.values[0]);
+    Budget budget = machine_budget(machine, plan_ranks(plan, 0));
     snprintf(error, MESSAGE_BYTES,
              "no N can be chosen: some rank has only device_bytes_available=%.0f "
              "host_bytes_available=%.0f; is another program using the memory?",

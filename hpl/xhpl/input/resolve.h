@@ -7,10 +7,9 @@
 
 enum { PROBE_ORDER = 8192 }; /* unless -N gives one */
 
-/* Rank 0 reads the input file, if there is one to read, and all ranks parse it. Sets *name to the
- * file's name or NULL. Returns false on every rank, with a message in `error`. */
-bool plan_read(const Group *world, const Options *options, Plan *plan, const char **name,
-               char *error);
+/* Rank 0 reads the input file, if there is one to read, and all ranks parse it. Returns false on
+ * every rank, with a message in `error`. */
+bool plan_read(const Group *world, const Options *options, Plan *plan, char *error);
 
 /* Applies -N, -NB and --auto, and chooses what neither they nor the file gave. The grids must have
  * been settled, and the memory measured. Collective. */

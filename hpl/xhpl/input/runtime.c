@@ -81,7 +81,7 @@ double plan_runtime(const Machine *machine, const Plan *plan, const Options *opt
   double seconds = 0;
   int sizes = 0;
   for (int grid = 0; grid < plan->p.count && sizes < MAX_SIZES; grid++) {
-    Budget budget = machine_budget(machine, plan->p.values[grid] * plan->q.values[grid]);
+    Budget budget = machine_budget(machine, plan_ranks(plan, grid));
     Cursor cursor = {0};
     do {
       Problem problem = problem_at(plan, options, machine->use_gpu, grid, &cursor);

@@ -35,14 +35,12 @@ static struct {
 } test;
 
 void report_stage_begin(AcceptStage stage, const GpuSpeed *speeds) {
-  output_lock();
+  json_begin_record("stage"); /* which takes the lock */
   test.begun++;
   test.began = gpu_clock();
   test.speeds = speeds;
-  json_begin_record("stage");
   figures(BOTH, "stage name=%s\n", STAGE_NAMES[stage]);
   json_end_record();
-  output_unlock();
 }
 
 void report_planned_stage(const PlannedStage *planned) {

@@ -18,7 +18,6 @@ void report_hardware(const Machine *machine, const HardwareResult *results) {
 }
 
 void report_coverage(const Machine *machine, const HardwareResult *least) {
-  output_lock();
   json_begin_record("coverage");
   json_begin_array("ranks");
   for (int rank = 0; rank < machine->world->size; rank++) {
@@ -34,5 +33,4 @@ void report_coverage(const Machine *machine, const HardwareResult *least) {
   }
   json_end();
   json_end_record();
-  output_unlock();
 }

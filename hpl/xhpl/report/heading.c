@@ -151,16 +151,15 @@ static void say_tiles(const Plan *plan) {
       say("grid p=%d q=%d nodes=%d node_p=%d node_q=%d", p, q, tile.nodes, tile.p, tile.q);
     else if (tile.nodes > 1)
       say("grid p=%d q=%d nodes=%d: ranks are placed by PMAP alone, since %s", p, q, tile.nodes,
-          plan->from_file ? "the file gives it and there is no -p or -q"
-                          : "the nodes have different numbers of them");
+          plan->file ? "the file gives it and there is no -p or -q"
+                     : "the nodes have different numbers of them");
   }
 }
 
 static void say_assumptions(const Machine *machine, const Plan *plan) {
   double for_nccl = 0;
   for (int grid = 0; grid < plan->p.count; grid++)
-    for_nccl =
-        fmax(for_nccl, machine_nccl_estimate(machine, plan->p.values[grid] * plan->q.values[grid]));
+    for_nccl = fmax(for_nccl, machine_nccl_estimate(machine, plan_ranks(plan, grid)));
   if (machine->gpus_assumed)
     say("note: assuming GPUs of the model %s with gpu_memory=%s each, because %s",
         card_profile() ? card_profile()->name : "h100",
@@ -172,9 +171,7 @@ static void say_assumptions(const Machine *machine, const Plan *plan) {
 }
 
 static void json_list(const char *key, const List *list) {
-  json_begin_array(key);
-  for (int i = 0; i < list->count; i++) json_number(NULL, list->values[i]);
-  json_end();
+  json_integers(key, list->values, list->count);
 }
 
 static void json_tiles(const char *key, const Plan *plan, bool rows) {
@@ -208,7 +205,7 @@ void json_plan(const Machine *machine, const Plan *plan, const char *input) {
 }
 
 void report_start(const Machine *machine, const Findings *binding, const Plan *plan,
-                  const Options *options, const char *input, char **argv) {
+                  const Options *options, char **argv) {
   output_lock();
   classic_banner(options->mxp);
   say_backend(machine, plan, options);
@@ -217,12 +214,12 @@ void report_start(const Machine *machine, const Findings *binding, const Plan *p
   say_machine_notes(machine, options);
   for (int i = 0; i < binding->count; i++)
     say("%s %s", finding_prefix(&binding->items[i]), binding->items[i].message);
-  say("input=\"%s\" tests=%.0f", input ? input : "", plan_test_count(plan));
+  say("input=\"%s\" tests=%.0f", plan->file ? plan->file : "", plan_test_count(plan));
   for (int i = 0; i < plan->note_count; i++) say("note: %s", plan->notes[i]);
   say_tiles(plan);
   say_assumptions(machine, plan);
   if (!options->probe && !options->accept) classic_parameters(plan);
-  json_plan(machine, plan, input);
+  json_plan(machine, plan, plan->file);
   report_criteria(options);
   json_findings(machine, binding);
   output_unlock();

@@ -89,11 +89,8 @@ static void put_gpu(const Machine *machine, const Round *round, int rank) {
                 result->verdict == VERDICT_FAILED ? NAN
                                                   : flops_of_gpu(machine, round->results, rank));
   figures(LOG, "\n");
-  if (seen->xid_count > 0) { /* an empty list would vouch for a card that reports no events */
-    json_begin_array("xids");
-    for (int i = 0; i < seen->xid_count; i++) json_number(NULL, seen->xids[i]);
-    json_end();
-  }
+  /* An empty list would vouch for a card that reports no events. */
+  if (seen->xid_count > 0) json_integers("xids", seen->xids, seen->xid_count);
   json_begin_array("warnings");
   for (int i = 0; i < round->health.count; i++) {
     if (round->health.items[i].about.rank != rank) continue;

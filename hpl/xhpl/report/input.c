@@ -40,7 +40,7 @@ static bool is_column_major(Tile tile, int p) {
  * without -p and -q. A PMAP that was read from a file stands. */
 static void choose_pmap(Plan *plan, const Options *options) {
   bool matters = false;
-  if (plan->from_file) return;
+  if (plan->file) return;
   for (int grid = 0; grid < plan->p.count; grid++) {
     if (plan->p.values[grid] == 1 || plan->q.values[grid] == 1) continue;
     if (!is_column_major(plan->tiles[grid], plan->p.values[grid])) return;

@@ -116,6 +116,12 @@ void json_number(const char *key, double value) {
   fputs(text, record.stream);
 }
 
+void json_integers(const char *key, const int *values, int count) {
+  json_begin_array(key);
+  for (int i = 0; i < count; i++) json_number(NULL, values[i]);
+  json_end();
+}
+
 void json_bool(const char *key, bool value) {
   if (begin_value(key)) fputs(value ? "true" : "false", record.stream);
 }

@@ -28,6 +28,7 @@ void json_text(const char *key, const char *text);
 void json_write_text(FILE *to, const char *text); /* the same for another file */
 /* What is not finite becomes null. */
 void json_number(const char *key, double value);
+void json_integers(const char *key, const int *values, int count);
 void json_bool(const char *key, bool value);
 void json_time(const char *key, struct timespec when); /* in UTC, to the millisecond */
 

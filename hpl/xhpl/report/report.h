@@ -26,10 +26,9 @@ bool report_open(void);
  * summary as usual. The log gets nothing, since standard error has the cause. */
 void report_refusal(void);
 
-/* The banner, the machine with the findings on its binding, and the plan. `input` is the file's
- * name, or NULL. */
+/* The banner, the machine with the findings on its binding, and the plan. */
 void report_start(const Machine *machine, const Findings *binding, const Plan *plan,
-                  const Options *options, const char *input, char **argv);
+                  const Options *options, char **argv);
 
 /* Findings that follow no record of their own: a line and a record for each. */
 void report_findings(const Machine *machine, const Findings *findings);

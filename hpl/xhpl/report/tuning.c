@@ -41,12 +41,6 @@ void json_model(const GpuInfo *gpu) {
 
 #define NUMBER(field) json_number(#field, tuning->field)
 
-static void json_integers(const char *key, const int *values, int count) {
-  json_begin_array(key);
-  for (int i = 0; i < count; i++) json_number(NULL, values[i]);
-  json_end();
-}
-
 static void json_narrowing(const char *key, Narrowing rule) {
   json_integers(key, (int[]){rule.narrowest, rule.steps_left}, 2);
 }

@@ -32,7 +32,7 @@ static void describe(const Machine *machine, const Options *options, const Probl
 static void describe_plan(const Machine *machine, const Plan *plan, const Options *options) {
   int lines = 0;
   for (int grid = 0; grid < plan->p.count && lines < MAX_SIZES; grid++) {
-    Budget budget = machine_budget(machine, plan->p.values[grid] * plan->q.values[grid]);
+    Budget budget = machine_budget(machine, plan_ranks(plan, grid));
     report_budget(plan->p.values[grid], plan->q.values[grid], budget);
     Cursor cursor = {0};
     do {
@@ -59,7 +59,7 @@ typedef struct {
 static Job job_of(const Machine *machine, const Plan *settled, const Options *options) {
   Job job = {machine->world->size, usual_node_size(machine)};
   for (int grid = 0; grid < settled->p.count; grid++)
-    job.ranks = (int)max64(job.ranks, (int64_t)settled->p.values[grid] * settled->q.values[grid]);
+    job.ranks = (int)max64(job.ranks, plan_ranks(settled, grid));
   if (job.ranks == machine->world->size) return job;
   int64_t tile = (int64_t)options->node_p * options->node_q;
   if (tile || options->expect_gpus)

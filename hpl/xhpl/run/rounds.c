@@ -33,7 +33,7 @@ static Status conclude(const Series *series) {
   const Runner *runner = series->runner;
   if (runner->speeds) note_short_solves(options, &series->history, runner->speeds);
   if (runner->speeds && options->each == EACH_RANK && !options->mxp) {
-    bool tuned = runner->plan->nb_is_chosen && !runner->plan->from_file;
+    bool tuned = runner->plan->nb_is_chosen && !runner->plan->file;
     status = status_of_both(
         status, report_and_free(machine, judge_solve_speeds(machine, options, &series->history,
                                                             &screen, tuned, runner->speeds)));

@@ -10,7 +10,7 @@
 
 void runner_take_grid(Runner *runner, int grid) {
   const Machine *machine = runner->machine;
-  int size = runner->plan->p.values[grid] * runner->plan->q.values[grid];
+  int size = plan_ranks(runner->plan, grid);
   grid_free(runner->grid);
   trace_forget(); /* this grid may leave the rank out */
   /* A rank that the grid leaves out may share its GPU with one that needs the memory. */

@@ -56,7 +56,7 @@ static int values_of(const Runner *runner, const Choice *choice, int setting) {
                                 plan->p.count,
                                 patterns_differ ? plan->bcast.count : 1,
                                 plan->depth.count,
-                                plan->p.values[grid] > 2 && !plan->from_file ? SWAP_MIXED + 1 : 1,
+                                plan->p.values[grid] > 2 && !plan->file ? SWAP_MIXED + 1 : 1,
                                 plan->rfact.count,
                                 plan->pfact.count,
                                 plan->nbmin.count,
