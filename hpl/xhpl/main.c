@@ -30,7 +30,7 @@ static Status refuse_machine(Status status, const char *message, Findings findin
     if (message) complain("error: %s", message);
     report_refusal();
     report_findings(&machine, &findings);
-    status = status_of_both(status, findings_status(&findings));
+    status_add(&status, findings_status(&findings));
   }
   findings_free(&findings);
   group_broadcast(machine.world, &status, sizeof status);
@@ -48,7 +48,7 @@ static Status run_mode(Status so_far) {
   if (options.accept && options.dry_run)
     return dry_run_acceptance(&machine, &plan_as_read, &plan, &options);
   if (options.accept) return run_acceptance(&machine, &plan_as_read, &options, so_far);
-  if (world->me == 0) so_far = status_of_both(so_far, take_inventory(&machine, &options));
+  if (world->me == 0) status_add(&so_far, take_inventory(&machine, &options));
   group_broadcast(world, &so_far, sizeof so_far);
   fatal_remember(so_far);
   if (options.dry_run) return world->me == 0 ? dry_run(&machine, &plan, &options) : STATUS_OK;

@@ -16,4 +16,8 @@ static inline Status status_of_both(Status a, Status b) {
   return a == STATUS_OK || (b != STATUS_OK && b < a) ? b : a;
 }
 
+static inline void status_add(Status *so_far, Status more) {
+  *so_far = status_of_both(*so_far, more);
+}
+
 #endif

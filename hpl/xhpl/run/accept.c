@@ -4,7 +4,6 @@
 
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/judge/inventory.h"
-#include "hpl/xhpl/judge/setup.h"
 #include "hpl/xhpl/report/report.h"
 #include "hpl/xhpl/run/accept_stages.h"
 
@@ -24,7 +23,7 @@ static HardwareResult *coverage;
 static int form_teams(Machine *machine, const Options *given, AcceptStage stage) {
   int ranks = machine->world->size;
   bool *left_out = allocate((size_t)ranks, sizeof *left_out);
-  if (machine->world->me == 0) choose_left_out(machine, report_diagnoses(), stage, left_out);
+  if (is_root(machine)) choose_left_out(machine, report_diagnoses(), stage, left_out);
   group_broadcast(machine->world, left_out, (size_t)ranks * sizeof *left_out);
   int taken = 0;
   for (int r = 0; r < ranks; r++) taken += !left_out[r];
@@ -51,8 +50,7 @@ static bool test_hardware(Machine *machine, const Options *given, AcceptStage st
   machine_measure(machine);
   if (!teams_work(machine)) return false;
   bool of_memory = accept_test_of(stage) == ACCEPT_MEMORY;
-  *status = status_of_both(
-      *status, run_hardware_test(machine, of_memory, accept_sm_seconds(given), coverage));
+  status_add(status, run_hardware_test(machine, of_memory, accept_sm_seconds(given), coverage));
   return true;
 }
 
@@ -60,16 +58,15 @@ static bool test_hardware(Machine *machine, const Options *given, AcceptStage st
  * just failed, or after a finding that says why. */
 static bool prepare(Machine *machine, const Plan *given, AcceptStage stage, Status *status) {
   char error[MESSAGE_BYTES];
-  bool judges = machine->world->me == 0;
   plan = *given;
   if (!close_links(machine)) return false;
   bool settled = plan_resolve_grids(&plan, &options, machine, error);
   const char *refusal =
       open_links(machine, settled && stage != ACCEPT_PROBE ? &plan : NULL, NULL, &options);
-  if (judges) {
+  if (is_root(machine)) {
     report_transports(&options);
-    *status = status_of_both(
-        *status, report_and_free(machine, judge_open_links(machine, refusal, &link_evidence)));
+    status_add(status,
+               report_and_free(machine, judge_open_links(machine, refusal, &link_evidence)));
   }
   /* One changed message does not tell whose fault it is, so the links are tested again first. */
   if (!group_all(machine->world, evidence_is_settled(&link_evidence))) {
@@ -82,8 +79,8 @@ static bool prepare(Machine *machine, const Plan *given, AcceptStage stage, Stat
   if (!teams_work(machine)) return false;
   if (settled && plan_resolve(&plan, &options, machine, error) == STATUS_OK) return true;
   Findings findings = {0};
-  if (judges) findings_add(&findings, FINDING_UNTESTED, (Subject){0}, "%s", error);
-  *status = status_of_both(*status, report_and_free(machine, findings));
+  if (is_root(machine)) findings_add(&findings, FINDING_UNTESTED, (Subject){0}, "%s", error);
+  status_add(status, report_and_free(machine, findings));
   return false;
 }
 
@@ -92,9 +89,9 @@ static bool try_stage(Machine *machine, const Plan *given, AcceptStage stage, St
   if (accept_tests_links(stage)) return test_links_now(machine, status);
   if (!prepare(machine, given, stage, status)) return false;
   Status found = (stage == ACCEPT_PROBE ? run_probe : run_plan)(machine, &plan, &options, speeds);
-  *status = status_of_both(*status, found);
+  status_add(status, found);
   return found != STATUS_SKIPPED ||
-         group_all(machine->world, machine->world->me != 0 || report_stage_rounds() > 0);
+         group_all(machine->world, !is_root(machine) || report_stage_rounds() > 0);
 }
 
 static int nodes_with_teams(const Machine *machine) {
@@ -114,19 +111,18 @@ static StageVerdict run_stage(Machine *machine, const Plan *given_plan, const Op
                               AcceptStage stage, Status *status) {
   if (!accept_needs(given, stage, machine->use_gpu, machine->world->size, usual_node_size(machine)))
     return STAGE_NOT_NEEDED;
-  bool judges = machine->world->me == 0;
   bool ran = false;
   for (int before = INT_MAX; !ran;) {
     int taken = form_teams(machine, given, stage);
     if (taken >= before) break;
     before = taken;
-    if (judges) report_stage_teams(machine);
+    if (is_root(machine)) report_stage_teams(machine);
     if (taken == 0 || (accept_tests_links(stage) && taken == 1 && machine->world->size > 1)) break;
     ran = accept_tests_hardware(stage) ? test_hardware(machine, given, stage, status)
                                        : try_stage(machine, given_plan, stage, status);
-    *status = status_of_both(*status, name_dead_gpus(machine, false));
+    status_add(status, name_dead_gpus(machine, false));
   }
-  if (judges && stage == ACCEPT_LINKS && nodes_with_teams(machine) == 1 &&
+  if (is_root(machine) && stage == ACCEPT_LINKS && nodes_with_teams(machine) == 1 &&
       machine_has_several_nodes(machine))
     report_and_free(machine, judge_uncleared(machine, report_diagnoses(),
                                              "no other node was left to test its links with"));
@@ -141,27 +137,25 @@ Status run_acceptance(Machine *machine, const Plan *given, const Options *given_
   coverage = allocate((size_t)world->size, sizeof *coverage);
   Status all = STATUS_OK;
   bool complete = true;
-  if (world->me == 0)
-    report_and_free(machine,
-                    judge_time_limit("the burn-in", (Subject){0}, given_options->duration));
+  warn_of_time_limit(machine, "the burn-in", (Subject){0}, given_options->duration);
   for (AcceptStage stage = 0; stage < ACCEPT_STAGES; stage++) {
     Status status = STATUS_OK;
     StageVerdict verdict = STAGE_PASSED;
-    if (world->me == 0) report_stage_begin(stage, speeds);
+    if (is_root(machine)) report_stage_begin(stage, speeds);
     if (stage == ACCEPT_INVENTORY) {
-      if (world->me == 0) status = status_of_both(so_far, take_inventory(machine, given_options));
-      status = status_of_both(status, name_dead_gpus(machine, true));
+      if (is_root(machine)) status = status_of_both(so_far, take_inventory(machine, given_options));
+      status_add(&status, name_dead_gpus(machine, true));
       group_broadcast(world, &status, sizeof status);
       if (status != STATUS_OK) verdict = STAGE_FAILED;
     } else {
       verdict = run_stage(machine, given, given_options, stage, &status);
     }
-    if (world->me == 0) report_stage_end(verdict);
+    if (is_root(machine)) report_stage_end(verdict);
     complete &= verdict != STAGE_UNTESTED;
-    all = status_of_both(all, status);
+    status_add(&all, status);
     fatal_remember(status);
     if (!group_all(world, !output_failed())) return STATUS_BAD_INPUT;
   }
-  if (world->me == 0 && machine->use_gpu) report_coverage(machine, coverage);
+  if (is_root(machine) && machine->use_gpu) report_coverage(machine, coverage);
   return all == STATUS_OK && !complete ? STATUS_SKIPPED : all;
 }

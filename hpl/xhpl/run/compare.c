@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Keeps the solution in x, if there is one. */
-static Result solve_once(const Runner *runner, const Problem *problem, double **x, Status *status) {
+static Result solve_once(Runner *runner, const Problem *problem, double **x, Status *status) {
   if (!runner->grid) {
     free(gather_results(runner, &(Result){0}));
     return (Result){0};
@@ -25,7 +25,7 @@ static Result solve_once(const Runner *runner, const Problem *problem, double **
   if (results) {
     Round round = judge_round(runner->machine, runner->options, results);
     report_round(runner->machine, runner->options, &round);
-    *status = status_of_both(*status, round_status(&round));
+    status_add(status, round_status(&round));
     if (problem->use_gpu && round.overall == VERDICT_PASSED)
       runner_offer_best(runner, &round.shown->problem, round.shown->gflops);
     round_free(&round);
@@ -34,7 +34,7 @@ static Result solve_once(const Runner *runner, const Problem *problem, double **
   return result;
 }
 
-Decision run_comparison(const Runner *runner, const Problem *problem) {
+Decision run_comparison(Runner *runner, const Problem *problem) {
   Decision decision = {0};
   Problem on_cpu = problem_on_cpu(runner->plan, problem);
   double *x = NULL;
@@ -44,10 +44,10 @@ Decision run_comparison(const Runner *runner, const Problem *problem) {
   decision = follow_rank_0(runner, decision);
   if (!decision.stop) {
     Result cpu = solve_once(runner, &on_cpu, &y, &decision.status);
-    if (x && y && runner->machine->world->me == 0) {
+    if (x && y && is_root(runner->machine)) {
       Comparison comparison = judge_comparison(&gpu, &cpu, x, y);
       report_comparison(runner->machine, &comparison);
-      decision.status = status_of_both(decision.status, findings_close(&comparison.findings));
+      status_add(&decision.status, findings_close(&comparison.findings));
     }
   }
   free(x);

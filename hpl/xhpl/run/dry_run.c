@@ -64,7 +64,7 @@ static Job job_of(const Machine *machine, const Plan *settled, const Options *op
   int64_t tile = (int64_t)options->node_p * options->node_q;
   if (tile || options->expect_gpus)
     job.node_size = (int)min64(job.ranks, tile ? tile : options->expect_gpus);
-  else if (machine->world->me == 0)
+  else if (is_root(machine))
     say("note: assuming ranks_per_node=%d; --expect-gpus gives another number", job.node_size);
   return job;
 }
@@ -110,7 +110,7 @@ static double describe_stage(Machine *machine, const Plan *given, const Options 
       if (has_plan) planned.seconds += plan_runtime(machine, &plan, &options);
     }
   }
-  if (machine->world->me == 0) {
+  if (is_root(machine)) {
     report_planned_stage(&planned);
     if (has_plan) describe_plan(machine, &plan, &options);
     if (solves && !has_plan) say("dry run: this stage could not run: %s", error);
@@ -120,13 +120,12 @@ static double describe_stage(Machine *machine, const Plan *given, const Options 
 
 Status dry_run_acceptance(Machine *machine, const Plan *given, const Plan *settled,
                           const Options *given_options) {
-  bool tells = machine->world->me == 0;
-  if (tells && !machine->use_gpu && given_options->backend != BACKEND_CPU)
+  if (is_root(machine) && !machine->use_gpu && given_options->backend != BACKEND_CPU)
     say("note: this plans for --backend cpu; --gpu-memory plans for GPUs that are not here");
   Job job = job_of(machine, settled, given_options);
   double total = 0;
   for (AcceptStage stage = 0; stage < ACCEPT_STAGES; stage++)
     total += describe_stage(machine, given, given_options, stage, job);
-  if (tells) report_total_runtime(total);
+  if (is_root(machine)) report_total_runtime(total);
   return output_failed() ? STATUS_BAD_INPUT : STATUS_OK;
 }

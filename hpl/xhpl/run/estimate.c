@@ -25,10 +25,10 @@ Estimate make_estimate(const Runner *runner, const Problem *problem) {
   return estimate;
 }
 
-Decision run_estimate(const Runner *runner, const Problem *problem) {
+Decision run_estimate(Runner *runner, const Problem *problem) {
   Estimate estimate = make_estimate(runner, problem);
   Decision decision = {.stop = estimate.device_failed};
-  if (runner->machine->world->me == 0) {
+  if (is_root(runner->machine)) {
     if (!estimate.reason[0]) report_estimate(&estimate);
     runner_offer_best(runner, &estimate.problem, estimate.gflops);
     decision.status = report_and_free(runner->machine, judge_estimate(&estimate));

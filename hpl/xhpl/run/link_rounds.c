@@ -15,20 +15,16 @@ static void add_doubted_pairs(Ranks *further, const Diagnoses *so_far) {
   for (int i = 0; i < so_far->count; i++) {
     const Finding *finding = &so_far->items[i].finding;
     if (!so_far->items[i].open || finding->about.part != PART_RANK) continue;
-    for (int j = 0; j < finding->exercised.count; j++) {
-      ranks_add(further, finding->about.rank);
-      ranks_add(further, finding->exercised.items[j]);
-    }
+    for (int j = 0; j < finding->exercised.count; j++)
+      add_pair(further, finding->about.rank, finding->exercised.items[j]);
   }
 }
 
 static void add_failed_pairs(Ranks *further, const LinkEvidence *evidence) {
   const LinkObservations *trials = &evidence->of[OF_TRIALS];
-  for (int i = 0; i < trials->count; i++) {
-    if (trials->items[i].outcome != LINK_FAILED) continue;
-    ranks_add(further, trials->items[i].from);
-    ranks_add(further, trials->items[i].to);
-  }
+  for (int i = 0; i < trials->count; i++)
+    if (trials->items[i].outcome == LINK_FAILED)
+      add_pair(further, trials->items[i].from, trials->items[i].to);
 }
 
 static void widen(Ranks *further, const Machine *machine, const LinkEvidence *evidence, int round) {
@@ -51,7 +47,7 @@ static bool run_round(const Machine *machine, const Options *options, Links *lin
   const char *refusal = open_links(machine, NULL, links, options);
   bool is_open = !refusal || transports()->failures[TRANSPORT_STAGED].links > 0;
   if (is_open) test_links(machine, links, bytes);
-  if (machine->world->me != 0) return is_open;
+  if (!is_root(machine)) return is_open;
   findings_take(of_paths, judge_open_links(machine, refusal, evidence));
   if (is_open) observe_pairs(evidence, machine, options, links);
   return is_open;
@@ -60,12 +56,11 @@ static bool run_round(const Machine *machine, const Options *options, Links *lin
 bool run_links(const Machine *machine, int order, const Options *options, LinkEvidence *evidence,
                Status *status) {
   const Group *world = machine->world;
-  bool judges = world->me == 0;
   Ranks further = {0};
   Links links = {0};
-  if (judges) add_all_pairs_if_few(&further, machine);
-  if (judges) add_doubted_pairs(&further, report_diagnoses());
-  if (judges) add_failed_pairs(&further, evidence);
+  if (is_root(machine)) add_all_pairs_if_few(&further, machine);
+  if (is_root(machine)) add_doubted_pairs(&further, report_diagnoses());
+  if (is_root(machine)) add_failed_pairs(&further, evidence);
   bool tested = false;
   bool again = true;
   for (int round = 0; again; round++) {
@@ -79,17 +74,17 @@ bool run_links(const Machine *machine, int order, const Options *options, LinkEv
     links = pair_up(machine, NULL, further);
     Findings of_paths = {0};
     tested = run_round(machine, options, &links, probe_copy_bytes(order), evidence, &of_paths);
-    again = judges && round + 1 < MAX_ROUNDS && !evidence_is_settled(evidence);
+    again = is_root(machine) && round + 1 < MAX_ROUNDS && !evidence_is_settled(evidence);
     if (again && round < WIDENED_ROUNDS) widen(&further, machine, evidence, round);
-    *status = status_of_both(*status, report_and_free(machine, of_paths));
+    status_add(status, report_and_free(machine, of_paths));
     group_broadcast(world, &again, sizeof again);
   }
-  if (judges) {
+  if (is_root(machine)) {
     report_transports(options);
     Findings findings = judge_links(machine, evidence, report_diagnoses());
     if (tested) judge_link_criterion(&findings, options, &links);
     report_links(machine, tested ? &links : &(Links){0}, &findings);
-    *status = status_of_both(*status, findings_close(&findings));
+    status_add(status, findings_close(&findings));
   }
   links_free(&links);
   ranks_free(&further);

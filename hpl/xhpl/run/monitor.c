@@ -1,12 +1,10 @@
-#include "hpl/xhpl/run/run.h"
+#include "hpl/xhpl/run/runner.h"
 
 #include "gpu/core/spin.h"
 #include "hpl/xhpl/base/say.h"
-#include "hpl/xhpl/judge/setup.h"
 #include "hpl/xhpl/judge/straggler.h"
 #include "hpl/xhpl/report/report.h"
 #include "hpl/xhpl/run/ending.h"
-#include "hpl/xhpl/run/trial.h"
 #include "hpl/xhpl/watch/activity.h"
 #include "hpl/xhpl/watch/heartbeat.h"
 #include "hpl/xhpl/watch/node_watch.h"
@@ -25,9 +23,6 @@ static const double TICK = 0.1;
 static pthread_t thread;
 static sem_t alarm_bell;
 static atomic_bool stopping;
-static double timeout;
-static bool mpi_touches_gpu;
-static Progress progress;
 static const Machine *watched;
 static const Options *given;
 
@@ -78,7 +73,7 @@ static void check_deadline(const Activity *now, double limit) {
 /* Without a deadline, only the main thread is in MPI until the run ends. An MPI that moves device
  * buffers may need that thread's GPU, so there this one holds back for longer. */
 static void keep_deadline(const Activity *now, double since_last_tick) {
-  double limit = timeout > 0 ? timeout : now->limit;
+  double limit = given->timeout > 0 ? given->timeout : now->limit;
   if (limit == 0) return;
   if (since_last_tick > fmax(limit / 2, 1)) { /* the process was suspended */
     activity_step();
@@ -86,7 +81,7 @@ static void keep_deadline(const Activity *now, double since_last_tick) {
     report_resume();
     return;
   }
-  heartbeat_poll(mpi_touches_gpu ? limit / 4 : 2 * HEARTBEAT_INTERVAL);
+  heartbeat_poll(given->transport == TRANSPORT_MPI ? limit / 4 : 2 * HEARTBEAT_INTERVAL);
   check_deadline(now, limit);
 }
 
@@ -101,14 +96,14 @@ static void name_straggler(char *text, size_t size) {
 
 static void print_progress(const Activity *now) {
   static struct { double solve, printed, step, share; } last;
-  if (progress == PROGRESS_OFF || now->flops == 0) return;
+  if (!is_root(watched) || given->progress == PROGRESS_OFF || now->flops == 0) return;
   if (last.solve != now->started) {
     last.solve = last.printed = last.step = now->started;
     last.share = 0;
   }
   double elapsed = now->last_step - now->started;
   /* Less often as a run goes on, so that a day's log stays readable. */
-  double pause = fmin(60, fmax(progress == PROGRESS_ON ? 0.5 : 4, elapsed / 20));
+  double pause = fmin(60, fmax(given->progress == PROGRESS_ON ? 0.5 : 4, elapsed / 20));
   if (now->share_done <= last.share || gpu_deadline_clock() - last.printed < pause) return;
   char straggler[128] = "";
   name_straggler(straggler, sizeof straggler);
@@ -127,7 +122,7 @@ static void print_progress(const Activity *now) {
 static void watch_time_limit(const Activity *now) {
   static struct { double solve, step, share; } first;
   static bool told;
-  if (told || watched->world->me != 0 || now->flops == 0 || now->share_done == 0) return;
+  if (told || !is_root(watched) || now->flops == 0 || now->share_done == 0) return;
   if (first.solve != now->started) {
     first.solve = now->started;
     first.step = now->last_step;
@@ -136,11 +131,8 @@ static void watch_time_limit(const Activity *now) {
   double seconds = now->last_step - first.step;
   double share = now->share_done - first.share;
   if (seconds < 2 || share < 0.01 || !output_try_lock()) return;
-  Findings findings = judge_time_limit("at its pace so far, this solve", (Subject){0},
-                                       (1 - now->share_done) * seconds / share);
-  told = findings.count > 0;
-  if (told) report_findings(watched, &findings);
-  findings_free(&findings);
+  told = warn_of_time_limit(watched, "at its pace so far, this solve", (Subject){0},
+                            (1 - now->share_done) * seconds / share);
   output_unlock();
 }
 
@@ -172,10 +164,8 @@ static void handle_signals(void (*handler)(int)) {
 void monitor_start(const Machine *machine, const Options *options) {
   watched = machine;
   given = options;
-  timeout = options->timeout;
-  mpi_touches_gpu = options->transport == TRANSPORT_MPI;
-  progress = machine->world->me == 0 ? (Progress)options->progress : PROGRESS_OFF;
-  if (timeout > 0) gpu_set_patience(timeout + 2); /* this thread tells more than a kernel can */
+  /* This thread tells more than a kernel can. */
+  if (options->timeout > 0) gpu_set_patience(options->timeout + 2);
   ending_prepare(machine);
   activity_step();
   sem_init(&alarm_bell, 0, 0);

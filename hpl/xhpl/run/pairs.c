@@ -38,7 +38,7 @@ static void nodes_free(Nodes *nodes) {
   free(nodes->starts);
 }
 
-static void add_pair(Ranks *pairs, int a, int b) {
+void add_pair(Ranks *pairs, int a, int b) {
   ranks_add(pairs, a);
   ranks_add(pairs, b);
 }

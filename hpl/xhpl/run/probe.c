@@ -44,7 +44,7 @@ static Probe measure(const Machine *machine, int order, double seconds) {
 /* These two give a status that counts on rank 0 only. */
 
 static Status conclude_links(const Runner *runner, Links *links) {
-  if (runner->machine->world->me != 0) return STATUS_OK;
+  if (!is_root(runner->machine)) return STATUS_OK;
   LinkEvidence evidence = {0};
   observe_pairs(&evidence, runner->machine, runner->options, links);
   Findings findings = judge_links(runner->machine, &evidence, report_diagnoses());
@@ -71,7 +71,7 @@ static Status probe_order(const Runner *runner, int order) {
   const Machine *machine = runner->machine;
   Findings misfit = judge_probe_size(order, runner->budget);
   if (misfit.count > 0) {
-    if (machine->world->me == 0) report_skipped_probe(machine, &misfit);
+    if (is_root(machine)) report_skipped_probe(machine, &misfit);
     return findings_close(&misfit);
   }
   double seconds = runner->options->duration ? runner->options->duration : 1;
@@ -84,7 +84,7 @@ static Status probe_order(const Runner *runner, int order) {
   if (runner->grid) mine.links[LINK_ROW] = rate_to_next(&links, runner->grid->row);
   if (runner->grid) mine.links[LINK_COLUMN] = rate_to_next(&links, runner->grid->column);
   Status status = conclude_probes(runner, &mine, order, seconds);
-  status = status_of_both(status, conclude_links(runner, &links));
+  status_add(&status, conclude_links(runner, &links));
   links_free(&links);
   return status;
 }
@@ -97,7 +97,7 @@ Status run_probe(const Machine *machine, const Plan *plan, const Options *option
   Status status = STATUS_OK;
   for (int i = 0; i < plan->n.count; i++) {
     Decision decision = {.status = probe_order(&runner, (int)max64(plan->n.values[i], 1))};
-    status = status_of_both(status, follow_rank_0(&runner, decision).status);
+    status_add(&status, follow_rank_0(&runner, decision).status);
   }
   grid_free(runner.grid);
   return status;

@@ -8,7 +8,7 @@
 
 /* A test in progress, as rank 0 sees it. */
 typedef struct {
-  const Runner *runner;
+  Runner *runner;
   History history;
 } Series;
 
@@ -22,21 +22,22 @@ static bool wants_more(const Options *options, const History *history) {
 
 /* Reports on the rounds together, and on the groups side by side. */
 static Status conclude(const Series *series) {
-  const Options *options = series->runner->options;
-  const Machine *machine = series->runner->machine;
-  if (repeats(options)) report_rounds(machine, &series->history);
-  Status status = report_and_free(machine, judge_drift(&series->history, options));
-  if (!needs_screen(options)) return status;
-  Screen screen = judge_screen(machine, &series->history, options);
-  report_screen(machine, &series->history, &screen);
-  status = status_of_both(status, findings_status(&screen.findings));
   const Runner *runner = series->runner;
-  if (runner->speeds) note_short_solves(options, &series->history, runner->speeds);
+  const Options *options = runner->options;
+  const Machine *machine = runner->machine;
+  const History *history = &series->history;
+  if (repeats(options)) report_rounds(machine, history);
+  Status status = report_and_free(machine, judge_drift(history, options));
+  if (!needs_screen(options)) return status;
+  Screen screen = judge_screen(machine, history, options);
+  report_screen(machine, history, &screen);
+  status_add(&status, findings_status(&screen.findings));
+  if (runner->speeds) note_short_solves(options, history, runner->speeds);
   if (runner->speeds && options->each == EACH_RANK && !options->mxp) {
     bool tuned = runner->plan->nb_is_chosen && !runner->plan->file;
-    status = status_of_both(
-        status, report_and_free(machine, judge_solve_speeds(machine, options, &series->history,
-                                                            &screen, tuned, runner->speeds)));
+    status_add(&status,
+               report_and_free(machine, judge_solve_speeds(machine, options, history, &screen,
+                                                           tuned, runner->speeds)));
   }
   screen_free(&screen);
   return status;
@@ -62,27 +63,25 @@ static Decision finish_round(Series *series, const Result *results) {
   decision.again = !decision.stop && !skipped && wants_more(options, &series->history);
   round_free(&round);
   report_before_summary(decision.again ? conclude_early : NULL, series);
-  if (!decision.again && (!skipped || failed))
-    decision.status = status_of_both(decision.status, conclude(series));
+  if (!decision.again && (!skipped || failed)) status_add(&decision.status, conclude(series));
   return decision;
 }
 
-Decision run_rounds(const Runner *runner, const Problem *problem) {
-  bool judges = runner->machine->world->me == 0;
+Decision run_rounds(Runner *runner, const Problem *problem) {
   Trial trial = {0};
   Series series = {.runner = runner};
   if (runner->grid) runner_open_trial(runner, problem, &trial);
-  if (judges) history_open(&series.history, runner->machine);
+  if (is_root(runner->machine)) history_open(&series.history, runner->machine);
   Status status = STATUS_OK;
   Decision decision = {0};
   do {
     Result mine = runner->grid ? trial_solve(&trial) : (Result){0};
     Result *results = gather_results(runner, &mine);
     output_lock(); /* the monitor's thread may read the history */
-    if (judges) decision = finish_round(&series, results);
+    if (is_root(runner->machine)) decision = finish_round(&series, results);
     output_unlock();
     decision = follow_rank_0(runner, decision);
-    status = status_of_both(status, decision.status);
+    status_add(&status, decision.status);
     free(results);
   } while (decision.again);
   report_before_summary(NULL, NULL);

@@ -21,19 +21,19 @@ void runner_take_grid(Runner *runner, int grid) {
   runner->budget = machine_budget(machine, size);
 }
 
-void runner_offer_best(const Runner *runner, const Problem *problem, double gflops) {
-  if (gflops > runner->best->gflops) *runner->best = (Best){*problem, runner->tile, gflops};
+void runner_offer_best(Runner *runner, const Problem *problem, double gflops) {
+  if (gflops > runner->best.gflops) runner->best = (Best){*problem, runner->tile, gflops};
 }
 
 Status runner_conclude(const Runner *runner, Status so_far) {
   const Options *options = runner->options;
   bool chooses = options->tune || plan_test_count(runner->plan) > 1;
-  bool has_best = runner->best->gflops > 0;
-  if (chooses && has_best) report_best(runner->best, options->estimate || options->tune);
+  bool has_best = runner->best.gflops > 0;
+  if (chooses && has_best) report_best(&runner->best, options->estimate || options->tune);
   /* A lone test that has run is written as it was planned, even if it was not checked. */
   bool writes_best = chooses || (!has_best && so_far != STATUS_OK);
   if (!options->write_input ||
-      report_input(runner->plan, writes_best ? runner->best : NULL, options))
+      report_input(runner->plan, writes_best ? &runner->best : NULL, options))
     return so_far;
   /* Where there was nothing to write, the tests' own status says why. */
   return !has_best && so_far != STATUS_OK ? so_far : STATUS_BAD_INPUT;
@@ -51,6 +51,13 @@ Status report_and_free(const Machine *machine, Findings findings) {
   return findings_close(&findings);
 }
 
+bool warn_of_time_limit(const Machine *machine, const char *what, Subject about, double seconds) {
+  if (!is_root(machine)) return false;
+  Findings findings = judge_time_limit(what, about, seconds);
+  report_and_free(machine, findings);
+  return findings.count > 0;
+}
+
 Status take_inventory(const Machine *machine, const Options *options) {
   if (options->accept || options->expect_gpus) report_inventory(machine);
   return report_and_free(machine, judge_inventory(machine, options));
@@ -59,7 +66,7 @@ Status take_inventory(const Machine *machine, const Options *options) {
 Status name_dead_gpus(Machine *machine, bool absent) {
   machine_share_failures(machine, trial_first_failure());
   Status status = STATUS_OK;
-  if (machine->world->me == 0)
+  if (is_root(machine))
     status = report_and_free(machine, judge_dead_gpus(machine, report_diagnoses(), absent));
   group_broadcast(machine->world, &status, sizeof status);
   fatal_remember(status);

@@ -6,6 +6,8 @@
 #include "hpl/xhpl/run/run.h"
 #include "hpl/xhpl/run/trial.h"
 
+static inline bool is_root(const Machine *machine) { return machine->world->me == 0; }
+
 /* Runs tests on one grid at a time; this is what they have in common. */
 typedef struct {
   const Machine *machine;
@@ -14,7 +16,7 @@ typedef struct {
   Grid *grid; /* NULL on a rank that the grid leaves out */
   Tile tile;
   Budget budget;
-  Best *best;       /* on rank 0: of the tests so far */
+  Best best;        /* on rank 0: of the tests so far */
   bool *tested;     /* on rank 0, by world rank: its GPU has had a verdict of its own */
   GpuSpeed *speeds; /* likewise, and only under --accept */
 } Runner;
@@ -30,7 +32,7 @@ typedef struct {
 void runner_take_grid(Runner *runner, int grid);
 
 /* Rank 0 alone: keeps a test if it is the fastest so far. */
-void runner_offer_best(const Runner *runner, const Problem *problem, double gflops);
+void runner_offer_best(Runner *runner, const Problem *problem, double gflops);
 
 /* Rank 0 alone, after the last test: names the best of several, and writes --write-input. Returns
  * the run's status. */
@@ -42,6 +44,9 @@ void runner_open_trial(const Runner *runner, const Problem *problem, Trial *tria
 
 /* Rank 0 alone. Returns their status. */
 Status report_and_free(const Machine *machine, Findings findings);
+
+/* Whether rank 0 has warned that `what` takes longer than the job has left. */
+bool warn_of_time_limit(const Machine *machine, const char *what, Subject about, double seconds);
 
 /* Returns a new array of every rank's result on rank 0, and NULL on the others. */
 Result *gather_results(const Runner *runner, const Result *mine);
@@ -60,8 +65,8 @@ size_t probe_copy_bytes(int order);
 Estimate make_estimate(const Runner *runner, const Problem *problem);
 
 /* The ways to run one test. Called by all ranks, which all get the same decision. */
-Decision run_rounds(const Runner *runner, const Problem *problem);
-Decision run_estimate(const Runner *runner, const Problem *problem);
-Decision run_comparison(const Runner *runner, const Problem *problem);
+Decision run_rounds(Runner *runner, const Problem *problem);
+Decision run_estimate(Runner *runner, const Problem *problem);
+Decision run_comparison(Runner *runner, const Problem *problem);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/input/runtime.h"
-#include "hpl/xhpl/judge/setup.h"
 #include "hpl/xhpl/report/report.h"
 
 #include <stdlib.h>
@@ -24,10 +23,8 @@ static void warn_of_runtime(const Runner *runner, const Problem *problem) {
         problem->n, solve);
     told_of_length = true;
   }
-  if (told_of_limit) return;
-  Findings findings = judge_time_limit("the next test", about_test(problem), seconds);
-  told_of_limit = findings.count > 0;
-  report_and_free(machine, findings);
+  if (!told_of_limit)
+    told_of_limit = warn_of_time_limit(machine, "the next test", about_test(problem), seconds);
 }
 
 static Decision run_grid(Runner *runner, int grid) {
@@ -39,14 +36,14 @@ static Decision run_grid(Runner *runner, int grid) {
   do {
     Problem problem = problem_at(runner->plan, options, machine->use_gpu, grid, &cursor);
     Problem placed = problem;
-    if (machine->world->me == 0 && place_problem(&placed, runner->budget)) {
-      status = status_of_both(status, advise(machine, &placed));
+    if (is_root(machine) && place_problem(&placed, runner->budget)) {
+      status_add(&status, advise(machine, &placed));
       if (!options->estimate) warn_of_runtime(runner, &placed);
     }
     decision = (options->estimate  ? run_estimate
                 : options->compare ? run_comparison
                                    : run_rounds)(runner, &problem);
-    status = status_of_both(status, decision.status);
+    status_add(&status, decision.status);
   } while (!decision.stop && plan_advance(runner->plan, &cursor));
   decision.status = status;
   return decision;
@@ -55,7 +52,7 @@ static Decision run_grid(Runner *runner, int grid) {
 /* A run that solved nothing leaves the file alone. The status counts on rank 0. */
 static Status save_trace(const Machine *machine, const char *path) {
   Trace trace = trace_gather(machine->world);
-  if (machine->world->me == 0 && trace.count == 0)
+  if (is_root(machine) && trace.count == 0)
     complain("warning: nothing was solved, so %s was not written", path);
   bool saved = trace.count == 0 || write_timeline(path, machine, &trace);
   free(trace.events);
@@ -64,34 +61,29 @@ static Status save_trace(const Machine *machine, const char *path) {
 
 Status run_plan(const Machine *machine, const Plan *plan, const Options *options,
                 GpuSpeed *speeds) {
-  Runner runner = {.speeds = speeds,
-                   .machine = machine,
-                   .plan = plan,
-                   .options = options,
-                   .best = &(Best){.gflops = 0}};
+  Runner runner = {.machine = machine, .plan = plan, .options = options, .speeds = speeds};
   runner.tested = allocate((size_t)machine->world->size, sizeof *runner.tested);
   Status status = STATUS_OK;
   Decision decision = {0};
-  if (machine->world->me == 0 && !options->estimate && plan_test_count(plan) > 1)
-    report_and_free(machine, judge_time_limit("the tests together", (Subject){0},
-                                              plan_runtime(machine, plan, options)));
+  if (is_root(machine) && !options->estimate && plan_test_count(plan) > 1)
+    warn_of_time_limit(machine, "the tests together", (Subject){0},
+                       plan_runtime(machine, plan, options));
   if (options->trace) trace_enable(machine->world);
   for (int grid = 0; grid < plan->p.count && !decision.stop; grid++) {
     int p = plan->p.values[grid];
     int q = plan->q.values[grid];
     runner_take_grid(&runner, grid);
-    if (machine->world->me == 0 && p * q < machine->smallest_team)
+    if (is_root(machine) && p * q < machine->smallest_team)
       say("note: the grid p=%d q=%d leaves spare_ranks=%d", p, q, machine->smallest_team - p * q);
     decision = run_grid(&runner, grid);
-    status = status_of_both(status, decision.status);
+    status_add(&status, decision.status);
   }
   grid_free(runner.grid);
-  if (options->trace) status = status_of_both(status, save_trace(machine, options->trace));
+  if (options->trace) status_add(&status, save_trace(machine, options->trace));
   /* A run that has stopped early has failed already. */
-  if (machine->world->me == 0 && !decision.stop && options_judge_hardware(options))
-    status = status_of_both(status,
-                            report_and_free(machine, judge_untested_gpus(machine, runner.tested)));
-  if (machine->world->me == 0 && !output_failed()) status = runner_conclude(&runner, status);
+  if (is_root(machine) && !decision.stop && options_judge_hardware(options))
+    status_add(&status, report_and_free(machine, judge_untested_gpus(machine, runner.tested)));
+  if (is_root(machine) && !output_failed()) status = runner_conclude(&runner, status);
   free(runner.tested);
   runner.grid = NULL;
   return follow_rank_0(&runner, (Decision){.status = status}).status;

@@ -6,7 +6,6 @@
 
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/input/sizing.h"
-#include "hpl/xhpl/judge/setup.h"
 #include "hpl/xhpl/report/report.h"
 
 #include <math.h>
@@ -95,8 +94,8 @@ static void estimate_candidate(Search *search, int index) {
   if (estimate.reason[0]) search->last_failure = estimate;
   search->stopped |= estimate.device_failed;
   candidate_add(&search->candidates[index], &estimate);
-  if (runner->machine->world->me == 0 && !estimate.reason[0]) report_estimate(&estimate);
-  if (runner->machine->world->me == 0 && estimate.reason[0] && !estimate.device_failed)
+  if (is_root(runner->machine) && !estimate.reason[0]) report_estimate(&estimate);
+  if (is_root(runner->machine) && estimate.reason[0] && !estimate.device_failed)
     say("note: passing over n=%d nb=%d p=%d q=%d depth=%d: %s", problem.n, problem.nb, problem.p,
         problem.q, problem.depth, estimate.reason);
   search->longest = fmax(search->longest, gpu_clock() - start);
@@ -154,32 +153,28 @@ static int unsettled_leader(const Search *search) {
 
 /* A setting that does not fit is merely passed over, as long as another does. */
 static Status conclude(Search *search) {
-  const Runner *runner = &search->runner;
+  Runner *runner = &search->runner;
   if (search->last_failure.device_failed)
     return report_and_free(runner->machine, judge_estimate(&search->last_failure));
   sort_candidates(search->candidates, search->count);
-  *runner->best = search->candidates[0].mean;
+  runner->best = search->candidates[0].mean;
   report_ranking(search->candidates, search->count, !search->stopped);
-  bool fails = runner->best->gflops == 0;
+  bool fails = runner->best.gflops == 0;
   Status status =
       fails ? report_and_free(runner->machine, judge_estimate(&search->last_failure)) : STATUS_OK;
   return runner_conclude(runner, status);
 }
 
 Status run_tune(const Machine *machine, const Plan *plan, const Options *options) {
-  Search search = {.runner = {.machine = machine,
-                              .plan = plan,
-                              .options = options,
-                              .best = &(Best){.gflops = 0}},
+  Search search = {.runner = {.machine = machine, .plan = plan, .options = options},
                    .grid = -1,
                    .deadline = gpu_clock() + options->tune};
-  if (machine->world->me == 0)
-    report_and_free(machine, judge_time_limit("--tune", (Subject){0}, options->tune));
+  warn_of_time_limit(machine, "--tune", (Subject){0}, options->tune);
   climb(&search);
   for (int index; (index = unsettled_leader(&search)) >= 0 && has_time(&search);)
     estimate_candidate(&search, index);
-  Decision decision = {.status = machine->world->me == 0 && search.count > 0 ? conclude(&search)
-                                                                             : STATUS_OK};
+  Decision decision = {.status =
+                           is_root(machine) && search.count > 0 ? conclude(&search) : STATUS_OK};
   decision = follow_rank_0(&search.runner, decision);
   grid_free(search.runner.grid);
   free(search.choices);
