@@ -39,7 +39,7 @@ static Status refuse_machine(Status status, const char *message, Findings findin
 
 static Status refuse_gpus(bool absent) {
   refuse_machine(STATUS_DEVICE, NULL, (Findings){0});
-  name_dead_gpus(&machine, absent);
+  report_dead_gpus(&machine, absent);
   return STATUS_DEVICE;
 }
 

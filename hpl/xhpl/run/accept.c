@@ -120,7 +120,7 @@ static StageVerdict run_stage(Machine *machine, const Plan *given_plan, const Op
     if (taken == 0 || (accept_tests_links(stage) && taken == 1 && machine->world->size > 1)) break;
     ran = accept_tests_hardware(stage) ? test_hardware(machine, given, stage, status)
                                        : try_stage(machine, given_plan, stage, status);
-    status_add(status, name_dead_gpus(machine, false));
+    status_add(status, report_dead_gpus(machine, false));
   }
   if (is_root(machine) && stage == ACCEPT_LINKS && nodes_with_teams(machine) == 1 &&
       machine_has_several_nodes(machine))
@@ -144,7 +144,7 @@ Status run_acceptance(Machine *machine, const Plan *given, const Options *given_
     if (is_root(machine)) report_stage_begin(stage, speeds);
     if (stage == ACCEPT_INVENTORY) {
       if (is_root(machine)) status = status_of_both(so_far, take_inventory(machine, given_options));
-      status_add(&status, name_dead_gpus(machine, true));
+      status_add(&status, report_dead_gpus(machine, true));
       group_broadcast(world, &status, sizeof status);
       if (status != STATUS_OK) verdict = STAGE_FAILED;
     } else {

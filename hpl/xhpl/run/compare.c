@@ -41,7 +41,7 @@ Decision run_comparison(Runner *runner, const Problem *problem) {
   double *y = NULL;
   Result gpu = solve_once(runner, problem, &x, &decision.status);
   decision.stop = gpu.device_failed;
-  decision = follow_rank_0(runner, decision);
+  decision = broadcast_decision(runner, decision);
   if (!decision.stop) {
     Result cpu = solve_once(runner, &on_cpu, &y, &decision.status);
     if (x && y && is_root(runner->machine)) {
@@ -52,5 +52,5 @@ Decision run_comparison(Runner *runner, const Problem *problem) {
   }
   free(x);
   free(y);
-  return follow_rank_0(runner, decision);
+  return broadcast_decision(runner, decision);
 }

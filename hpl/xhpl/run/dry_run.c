@@ -16,16 +16,16 @@ static const double STAGE_OVERHEAD_SECONDS = 1;
 /* Cards with more memory also have more bandwidth: most can read theirs 15 to 40 times a second. */
 static const double MEMORY_TEST_SECONDS = 3;
 
-static void describe(const Machine *machine, const Options *options, const Problem *wished,
+static void describe(const Machine *machine, const Options *options, const Problem *requested,
                      Budget budget) {
-  Problem problem = *wished;
+  Problem problem = *requested;
   if (place_problem(&problem, budget)) {
     report_memory(&problem, NULL, solve_runtime(machine, options, &problem));
     advise(machine, &problem);
   } else {
-    char misfit[400];
-    explain_misfit(wished, &problem, budget, misfit, sizeof misfit);
-    report_memory(&problem, misfit, NAN);
+    char too_large[400];
+    explain_out_of_memory(requested, &problem, budget, too_large, sizeof too_large);
+    report_memory(&problem, too_large, NAN);
   }
 }
 

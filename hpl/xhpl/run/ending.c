@@ -19,10 +19,10 @@
  * or as soon as a rank leaves. So a roll call must end within that second, and before any rank
  * leaves. */
 static const double LISTENING = 0.1, ROLL_CALL = 0.6, UNTIL_SIGNAL = 1.5, GRACE = 0.3;
-enum { SECONDS_TO_LEAVE = 4 };
+enum { EXIT_SECONDS = 4 };
 
 static const Machine *machine;
-static atomic_int caught, leaving_with;
+static atomic_int caught, exit_status;
 
 static void on_alarm(int number) {
   static const char text[] =
@@ -31,22 +31,22 @@ static void on_alarm(int number) {
   (void)number;
   struct pollfd stream = {.fd = STDERR_FILENO, .events = POLLOUT};
   if (poll(&stream, 1, 0) == 1) (void)!write(STDERR_FILENO, text, sizeof text - 1);
-  _exit(leaving_with);
+  _exit(exit_status);
 }
 
 /* Whatever is written on the way out may block for ever, in a pipe that nobody reads. */
-static void resolve_to_leave(int status) {
-  if (!atomic_compare_exchange_strong(&leaving_with, &(int){0}, status)) return;
+static void arm_exit_alarm(int status) {
+  if (!atomic_compare_exchange_strong(&exit_status, &(int){0}, status)) return;
   sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
-  alarm(SECONDS_TO_LEAVE);
+  alarm(EXIT_SECONDS);
 }
 
 void ending_note_signal(int number) {
-  resolve_to_leave(128 + number);
+  arm_exit_alarm(128 + number);
   caught = number;
 }
 
-void ending_set_alarm(void) { resolve_to_leave((int)fatal_status(STATUS_DEVICE)); }
+void ending_set_alarm(void) { arm_exit_alarm((int)fatal_status(STATUS_DEVICE)); }
 
 /* Keeps notices moving for that long, or until `is_over`, which may be NULL. */
 static void listen_for(double seconds, bool (*is_over)(void)) {
@@ -62,12 +62,12 @@ static bool has_signal(void) { return caught; }
 static bool keeps_notices(int rank) { return rank == KEEPER || notices_is_deputy(rank); }
 
 /* Rank 0 looks after all ranks, and a deputy after those that would write the results before it. */
-static bool is_in_care(int rank) {
+static bool is_watched(int rank) {
   int me = machine->world->me;
   return me == KEEPER || (keeps_notices(me) && keeps_notices(rank) && rank < me);
 }
 
-static bool is_absent(int rank) { return is_in_care(rank) && !notices_heard_from(rank); }
+static bool is_absent(int rank) { return is_watched(rank) && !notices_heard_from(rank); }
 
 static bool all_are_present(void) {
   for (int r = 0; r < machine->world->size; r++)
@@ -142,17 +142,17 @@ static bool takes_over(const Findings *findings, const Notice *own) {
   if (!names_keeper && (!names_its_node || machine->ranks[me].node == KEEPER)) return false;
   if (!names_keeper) call_roll();
   for (int r = 0; r < me; r++)
-    if (is_in_care(r) && !is_absent(r) && !(own->kind == NOTICE_DEAD && own->peer == r))
+    if (is_watched(r) && !is_absent(r) && !(own->kind == NOTICE_DEAD && own->peer == r))
       return false;
   return true;
 }
 
 /* Returns the exit status. A second thread that comes here only keeps the notices moving. */
-static int say_farewell(Notice why, int status) {
+static int shut_down(Notice why, int status) {
   static atomic_flag taken = ATOMIC_FLAG_INIT;
-  resolve_to_leave(status);
+  arm_exit_alarm(status);
   gpu_stop_spinning();
-  while (atomic_flag_test_and_set(&taken)) listen_for(SECONDS_TO_LEAVE, NULL);
+  while (atomic_flag_test_and_set(&taken)) listen_for(EXIT_SECONDS, NULL);
   node_watch_disarm();
   why.final = true;
   notice_post(why);
@@ -174,8 +174,8 @@ static int say_farewell(Notice why, int status) {
 }
 
 void ending_leave(Notice why) {
-  _exit(say_farewell(why, why.kind == NOTICE_PRESENT && caught ? 128 + caught
-                                                               : (int)fatal_status(STATUS_DEVICE)));
+  _exit(shut_down(why, why.kind == NOTICE_PRESENT && caught ? 128 + caught
+                                                            : (int)fatal_status(STATUS_DEVICE)));
 }
 
 static bool find_dead_neighbour(Notice *notice) {
@@ -219,7 +219,7 @@ static void before_fatal_exit(Status cause, const char *message) {
   Notice why = {kind, .peer = kind == NOTICE_ERROR ? gpu_spin_awaits() : -1};
   snprintf(why.why, sizeof why.why, "%s", message);
   find_dead_neighbour(&why);
-  say_farewell(why, (int)fatal_status(cause));
+  shut_down(why, (int)fatal_status(cause));
 }
 
 void ending_prepare(const Machine *watched) {

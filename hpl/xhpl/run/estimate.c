@@ -33,5 +33,5 @@ Decision run_estimate(Runner *runner, const Problem *problem) {
     runner_offer_best(runner, &estimate.problem, estimate.gflops);
     decision.status = report_and_free(runner->machine, judge_estimate(&estimate));
   }
-  return follow_rank_0(runner, decision);
+  return broadcast_decision(runner, decision);
 }

@@ -34,7 +34,7 @@ static void widen(Ranks *further, const Machine *machine, const LinkEvidence *ev
   free(in_doubt);
 }
 
-static void share_pairs(const Group *world, Ranks *further) {
+static void broadcast_pairs(const Group *world, Ranks *further) {
   group_broadcast(world, &further->count, sizeof further->count);
   further->items = reallocate(further->items, (size_t)further->count, sizeof *further->items);
   group_broadcast(world, further->items, (size_t)further->count * sizeof *further->items);
@@ -69,7 +69,7 @@ bool run_links(const Machine *machine, int order, const Options *options, LinkEv
       break;
     }
     evidence_next_round(evidence);
-    share_pairs(world, &further);
+    broadcast_pairs(world, &further);
     links_free(&links);
     links = pair_up(machine, NULL, further);
     Findings of_paths = {0};
@@ -88,8 +88,8 @@ bool run_links(const Machine *machine, int order, const Options *options, LinkEv
   }
   links_free(&links);
   ranks_free(&further);
-  *status = follow_rank_0(&(Runner){.machine = machine, .options = options},
-                          (Decision){.status = *status})
+  *status = broadcast_decision(&(Runner){.machine = machine, .options = options},
+                               (Decision){.status = *status})
                 .status;
   return tested;
 }

@@ -67,11 +67,11 @@ static const char *with_failing_rank(const Machine *machine, const char *refusal
 const char *open_links(const Machine *machine, const Plan *plan, const Links *pairs,
                        const Options *options) {
   const RankInfo *me = &machine->ranks[machine->world->me];
-  bool talks = (plan || pairs) && machine->use_gpu && machine->world->size > 1 &&
-               options->each != EACH_RANK && !options->dry_run;
-  bool *partners = talks ? allocate((size_t)machine->world->size, sizeof *partners) : NULL;
-  if (talks && plan) mark_grids(partners, machine, plan, options);
-  if (talks && pairs) mark_pairs(partners, pairs, machine->world->me);
+  bool communicates = (plan || pairs) && machine->use_gpu && machine->world->size > 1 &&
+                      options->each != EACH_RANK && !options->dry_run;
+  bool *partners = communicates ? allocate((size_t)machine->world->size, sizeof *partners) : NULL;
+  if (communicates && plan) mark_grids(partners, machine, plan, options);
+  if (communicates && pairs) mark_pairs(partners, pairs, machine->world->me);
   TransportRequest request = {.wanted = (TransportKind)options->transport,
                               .chunk_bytes = (size_t)options->chunk / 256 * 256,
                               .partners = partners,
@@ -83,14 +83,14 @@ const char *open_links(const Machine *machine, const Plan *plan, const Links *pa
                               .by_speed = plan && chooses_by_speed(plan, options)};
   /* This one needs no library, and the most host memory. */
   if (machine->gpus_assumed) request.wanted = TRANSPORT_STAGED;
-  trial_share_fate(talks); /* the others would wait for a rank that failed */
+  set_gpu_errors_fatal(communicates); /* the others would wait for a rank that failed */
   /* NCCL connects inside calls that wait for ever for a rank that has failed. */
   const char *phase = activity_now().phase;
-  if (talks) activity_limit(TRIAL_SECONDS);
+  if (communicates) activity_limit(TRIAL_SECONDS);
   const char *why_not = transport_open(machine->world, machine->use_gpu, request, transports());
   activity_limit(0);
   activity_phase(phase);
-  trial_share_fate(false);
+  set_gpu_errors_fatal(false);
   free(partners);
   return why_not ? with_failing_rank(machine, why_not) : NULL;
 }

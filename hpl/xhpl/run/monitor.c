@@ -21,7 +21,7 @@
 static const double TICK = 0.1;
 
 static pthread_t thread;
-static sem_t alarm_bell;
+static sem_t wakeup;
 static atomic_bool stopping;
 static const Machine *watched;
 static const Options *given;
@@ -29,14 +29,14 @@ static const Options *given;
 static void on_signal(int number) {
   int saved = errno;
   ending_note_signal(number);
-  sem_post(&alarm_bell);
+  sem_post(&wakeup);
   errno = saved;
 }
 
 /* What this rank is stuck in. NCCL connects inside calls that wait for other ranks. */
 static Notice describe_stall(const Activity *now, double limit) {
   Notice notice = {NOTICE_WAITING, .peer = now->peer >= 0 ? now->peer : -1,
-                   .alone = !trial_shares_fate()};
+                   .alone = !gpu_errors_are_fatal()};
   char whom[48] = "busy itself";
   if (now->peer >= 0) snprintf(whom, sizeof whom, "waiting for rank %d", now->peer);
   if (now->peer == PEER_GPU) strcpy(whom, "waiting for its GPU");
@@ -144,7 +144,7 @@ static void *watch(void *unused) {
     until.tv_nsec += (long)(TICK * 1e9);
     until.tv_sec += until.tv_nsec / 1000000000;
     until.tv_nsec %= 1000000000;
-    sem_timedwait(&alarm_bell, &until);
+    sem_timedwait(&wakeup, &until);
     ending_check();
     Activity now = activity_now();
     keep_deadline(&now, gpu_deadline_clock() - last_tick);
@@ -168,7 +168,7 @@ void monitor_start(const Machine *machine, const Options *options) {
   if (options->timeout > 0) gpu_set_patience(options->timeout + 2);
   ending_prepare(machine);
   activity_step();
-  sem_init(&alarm_bell, 0, 0);
+  sem_init(&wakeup, 0, 0);
   int error = pthread_create(&thread, NULL, watch, NULL);
   if (error) fatal(STATUS_DEVICE, "cannot start a thread: %s", strerror(error));
   handle_signals(on_signal);
@@ -181,6 +181,6 @@ void monitor_stop(void) {
   node_watch_disarm();
   handle_signals(SIG_DFL);
   stopping = true;
-  sem_post(&alarm_bell);
+  sem_post(&wakeup);
   pthread_join(thread, NULL);
 }

@@ -57,7 +57,7 @@ void test_links(const Machine *machine, Links *links, size_t bytes) {
   links->bytes = (double)bytes;
   links->figures = allocate((size_t)links->count, sizeof *links->figures);
   activity_phase("testing the links");
-  trial_share_fate(true);
+  set_gpu_errors_fatal(true);
   for (int batch = 0; batch < links->batches; batch++) {
     int index = my_pair(links, batch, world->me);
     Group *pair = group_split(world, index, world->me);
@@ -72,7 +72,7 @@ void test_links(const Machine *machine, Links *links, size_t bytes) {
     activity_resting(false);
   }
   buffer_reserve(machine->world->comm, 0, 0);
-  trial_share_fate(false);
+  set_gpu_errors_fatal(false);
   group_sum(world, (double *)links->figures,
             links->count * (int64_t)(sizeof(PairFigures) / sizeof(double)));
 }

@@ -45,7 +45,7 @@ void add_pair(Ranks *pairs, int a, int b) {
 
 /* All ranks of two nodes meet at once, so that adapters that they share are always loaded alike.
  * With no shift each meets the one in its own place, which often shares its rail of the network. */
-static void add_meeting(Ranks *pairs, const Nodes *nodes, int a, int b, int shift) {
+static void add_node_pairs(Ranks *pairs, const Nodes *nodes, int a, int b, int shift) {
   for (int i = 0; a != b && i < max64(size_of(nodes, a), size_of(nodes, b)); i++)
     add_pair(pairs, member_of(nodes, a, i), member_of(nodes, b, i + shift));
 }
@@ -56,7 +56,7 @@ static void add_ring(Ranks *pairs, const Nodes *nodes) {
     for (int i = 0; i < size_of(nodes, node); i++)
       for (int j = i + 1; j < size_of(nodes, node); j++)
         add_pair(pairs, member_of(nodes, node, i), member_of(nodes, node, j));
-    add_meeting(pairs, nodes, node, (node + 1) % nodes->count, nodes->count == 2 ? node : 0);
+    add_node_pairs(pairs, nodes, node, (node + 1) % nodes->count, nodes->count == 2 ? node : 0);
   }
 }
 
@@ -66,7 +66,7 @@ void add_all_pairs_if_few(Ranks *further, const Machine *machine) {
   for (int a = 0; a < nodes.count && nodes.starts[nodes.count] <= FEW_RANKS; a++)
     for (int b = a + 1; b < nodes.count; b++)
       for (int shift = 0; shift < size_of(&nodes, b); shift++)
-        add_meeting(further, &nodes, a, b, shift);
+        add_node_pairs(further, &nodes, a, b, shift);
   nodes_free(&nodes);
 }
 
@@ -75,7 +75,7 @@ void add_pairs_at_distance(Ranks *further, const Machine *machine, const bool *m
   Nodes nodes = nodes_of(machine);
   for (int node = 0; node < nodes.count; node++)
     if (marked[machine->ranks[member_of(&nodes, node, 0)].node])
-      add_meeting(further, &nodes, node, (node + distance) % nodes.count, 0);
+      add_node_pairs(further, &nodes, node, (node + distance) % nodes.count, 0);
   nodes_free(&nodes);
 }
 

@@ -13,7 +13,7 @@ size_t probe_copy_bytes(int order) {
   return (size_t)max64(4 * round_up(order, 16) * round_up(order, 16), 1 << 14);
 }
 
-static void meet(const void *team) {
+static void team_barrier(const void *team) {
   group_barrier(team);
   activity_step();
 }
@@ -32,7 +32,7 @@ static Probe measure(const Machine *machine, int order, double seconds) {
   activity_resting(false);
   if (!works) return probe;
   ProbeBandwidth bandwidth =
-      probe_bandwidth(probe_copy_bytes(order), seconds / 4, meet, machine->team);
+      probe_bandwidth(probe_copy_bytes(order), seconds / 4, team_barrier, machine->team);
   probe.links[LINK_DEVICE] = bandwidth.device;
   probe.links[LINK_UPLOAD] = bandwidth.upload;
   probe.links[LINK_DOWNLOAD] = bandwidth.download;
@@ -69,10 +69,10 @@ static Status conclude_probes(const Runner *runner, const Probe *mine, int order
 
 static Status probe_order(const Runner *runner, int order) {
   const Machine *machine = runner->machine;
-  Findings misfit = judge_probe_size(order, runner->budget);
-  if (misfit.count > 0) {
-    if (is_root(machine)) report_skipped_probe(machine, &misfit);
-    return findings_close(&misfit);
+  Findings too_large = judge_probe_size(order, runner->budget);
+  if (too_large.count > 0) {
+    if (is_root(machine)) report_skipped_probe(machine, &too_large);
+    return findings_close(&too_large);
   }
   double seconds = runner->options->duration ? runner->options->duration : 1;
   Probe mine = measure(machine, order, seconds);
@@ -97,7 +97,7 @@ Status run_probe(const Machine *machine, const Plan *plan, const Options *option
   Status status = STATUS_OK;
   for (int i = 0; i < plan->n.count; i++) {
     Decision decision = {.status = probe_order(&runner, (int)max64(plan->n.values[i], 1))};
-    status_add(&status, follow_rank_0(&runner, decision).status);
+    status_add(&status, broadcast_decision(&runner, decision).status);
   }
   grid_free(runner.grid);
   return status;

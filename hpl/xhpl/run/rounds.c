@@ -80,7 +80,7 @@ Decision run_rounds(Runner *runner, const Problem *problem) {
     output_lock(); /* the monitor's thread may read the history */
     if (is_root(runner->machine)) decision = finish_round(&series, results);
     output_unlock();
-    decision = follow_rank_0(runner, decision);
+    decision = broadcast_decision(runner, decision);
     status_add(&status, decision.status);
     free(results);
   } while (decision.again);

@@ -32,7 +32,7 @@ Status take_inventory(const Machine *machine, const Options *options);
 
 /* With all ranks, which all get the same status: reports each GPU that has failed and is not named
  * yet; with `absent`, also each rank that has none. */
-Status name_dead_gpus(Machine *machine, bool absent);
+Status report_dead_gpus(Machine *machine, bool absent);
 
 /* Rank 0 alone: says where each of the plan's matrices would live, in how much memory, and for how
  * long. */

@@ -41,9 +41,9 @@ Status runner_conclude(const Runner *runner, Status so_far) {
 
 void runner_open_trial(const Runner *runner, const Problem *problem, Trial *trial) {
   Budget own = machine_team_budget(runner->machine, problem->p * problem->q);
-  Problem wished = *problem;
-  if (own.device < runner->budget.device) place_problem(&wished, runner->budget);
-  trial_open(trial, &wished, runner->grid, own);
+  Problem requested = *problem;
+  if (own.device < runner->budget.device) place_problem(&requested, runner->budget);
+  trial_open(trial, &requested, runner->grid, own);
 }
 
 Status report_and_free(const Machine *machine, Findings findings) {
@@ -63,7 +63,7 @@ Status take_inventory(const Machine *machine, const Options *options) {
   return report_and_free(machine, judge_inventory(machine, options));
 }
 
-Status name_dead_gpus(Machine *machine, bool absent) {
+Status report_dead_gpus(Machine *machine, bool absent) {
   machine_share_failures(machine, trial_first_failure());
   Status status = STATUS_OK;
   if (is_root(machine))
@@ -82,7 +82,7 @@ Result *gather_results(const Runner *runner, const Result *mine) {
   return results;
 }
 
-Decision follow_rank_0(const Runner *runner, Decision decision) {
+Decision broadcast_decision(const Runner *runner, Decision decision) {
   if (output_failed()) decision = (Decision){.status = STATUS_BAD_INPUT, .stop = true};
   activity_phase("reporting");
   activity_resting(!runner->grid || runner->options->each != EACH_NONE);

@@ -53,7 +53,7 @@ Result *gather_results(const Runner *runner, const Result *mine);
 
 /* Returns rank 0's decision on every rank. One that had no part in the test sleeps until it comes.
  */
-Decision follow_rank_0(const Runner *runner, Decision decision);
+Decision broadcast_decision(const Runner *runner, Decision decision);
 
 /* Rank 0 alone: the notes and warnings on a problem that has been placed in memory. */
 Status advise(const Machine *machine, const Problem *problem);

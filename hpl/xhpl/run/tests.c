@@ -86,5 +86,5 @@ Status run_plan(const Machine *machine, const Plan *plan, const Options *options
   if (is_root(machine) && !output_failed()) status = runner_conclude(&runner, status);
   free(runner.tested);
   runner.grid = NULL;
-  return follow_rank_0(&runner, (Decision){.status = status}).status;
+  return broadcast_decision(&runner, (Decision){.status = status}).status;
 }

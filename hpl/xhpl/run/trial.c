@@ -12,13 +12,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
-static atomic_bool others_are_waiting;
+static atomic_bool errors_are_fatal;
 static char first_failure[300];
 static bool gpu_ended_run;
 
 static void on_backend_error(enum hplgpu_error kind, const char *message, void *context) {
   (void)context;
-  if (others_are_waiting || kind == HPLGPU_ILLEGAL_ARGUMENT) {
+  if (errors_are_fatal || kind == HPLGPU_ILLEGAL_ARGUMENT) {
     Telemetry seen;
     if (telemetry_stop(&seen)) report_last_telemetry(&seen);
     /* A leaf that gives up, or NCCL, may only be telling of another rank's failure. */
@@ -32,13 +32,13 @@ static void on_backend_error(enum hplgpu_error kind, const char *message, void *
 }
 
 void trial_handle_errors(void) { hplgpu_set_error_handler(on_backend_error, NULL); }
-void trial_share_fate(bool shared) { others_are_waiting = shared; }
-bool trial_shares_fate(void) { return others_are_waiting; }
+void set_gpu_errors_fatal(bool shared) { errors_are_fatal = shared; }
+bool gpu_errors_are_fatal(void) { return errors_are_fatal; }
 bool trial_gpu_ended_run(void) { return gpu_ended_run; }
 const char *trial_first_failure(void) { return first_failure[0] ? first_failure : NULL; }
 
-void explain_misfit(const Problem *wished, const Problem *placed, Budget budget, char *text,
-                    size_t capacity) {
+void explain_out_of_memory(const Problem *requested, const Problem *placed, Budget budget,
+                           char *text, size_t capacity) {
   Needs needs = solver_needs(placed);
   int used = snprintf(text, capacity, "does not fit in memory: each rank would need");
   if (placed->placement != PLACE_HOST)
@@ -54,7 +54,7 @@ void explain_misfit(const Problem *wished, const Problem *placed, Budget budget,
                      " the GPU and the host have shared_bytes_available=%.0f together;",
                      budget.together);
   snprintf(text + used, capacity - (size_t)used, " largest_n=%d",
-           (int)max64(0, largest_order(*wished, budget)));
+           (int)max64(0, largest_order(*requested, budget)));
 }
 
 /* A small solve of the same kind loads the kernels, which would
@@ -124,16 +124,16 @@ static void reserve_buffer(const Problem *problem, Budget budget) {
   buffer_reserve(world_comm(), (size_t)needs.messages, (size_t)(needs.messages + fmax(left, 0)));
 }
 
-void trial_open(Trial *trial, const Problem *wished, Grid *grid, Budget budget) {
-  Problem problem = *wished;
+void trial_open(Trial *trial, const Problem *requested, Grid *grid, Budget budget) {
+  Problem problem = *requested;
   bool fits = place_problem(&problem, budget);
   *trial = (Trial){.grid = grid, .blank = blank_result(&problem)};
   trial->blank.position = (Position){grid->column->me, grid->row->me};
   char *reason = trial->blank.reason;
-  trial_share_fate(grid->all->size > 1);
+  set_gpu_errors_fatal(grid->all->size > 1);
   activity_phase("allocation");
   if (!fits) {
-    explain_misfit(wished, &problem, budget, reason, sizeof trial->blank.reason);
+    explain_out_of_memory(requested, &problem, budget, reason, sizeof trial->blank.reason);
   } else if (!has_lost_gpu(&problem)) {
     hplgpu_set_memory_limit(
         (size_t)fmin(budget.device, budget.together - solver_needs(&problem).host));
@@ -230,5 +230,5 @@ Estimate trial_estimate(Trial *trial) {
 void trial_close(Trial *trial) {
   if (trial->benchmark) benchmark_close(trial->benchmark);
   trial->benchmark = NULL;
-  trial_share_fate(false);
+  set_gpu_errors_fatal(false);
 }

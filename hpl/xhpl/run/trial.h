@@ -24,8 +24,8 @@ bool trial_gpu_ended_run(void);
 
 /* While set, an error of the backend ends the whole run, since other ranks would wait for this one
  * for ever. */
-void trial_share_fate(bool shared);
-bool trial_shares_fate(void);
+void set_gpu_errors_fatal(bool shared);
+bool gpu_errors_are_fatal(void);
 
 void trial_open(Trial *trial, const Problem *problem, Grid *grid, Budget budget);
 Result trial_solve(Trial *trial);
@@ -33,7 +33,7 @@ Estimate trial_estimate(Trial *trial); /* but its watts are this rank's alone, a
 void trial_close(Trial *trial);
 
 /* Why a problem that place_problem refused does not fit, and what would. */
-void explain_misfit(const Problem *wished, const Problem *placed, Budget budget, char *text,
-                    size_t capacity);
+void explain_out_of_memory(const Problem *requested, const Problem *placed, Budget budget,
+                           char *text, size_t capacity);
 
 #endif

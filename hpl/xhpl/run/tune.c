@@ -118,7 +118,7 @@ static double rate_of(Search *search, Choice choice) {
   return search->candidates[index].mean.gflops;
 }
 
-static void climb(Search *search) {
+static void coordinate_search(Search *search) {
   Choice best = {{0}};
   double best_rate = rate_of(search, best);
   for (bool gained = true; gained;) {
@@ -170,12 +170,12 @@ Status run_tune(const Machine *machine, const Plan *plan, const Options *options
                    .grid = -1,
                    .deadline = gpu_clock() + options->tune};
   warn_of_time_limit(machine, "--tune", (Subject){0}, options->tune);
-  climb(&search);
+  coordinate_search(&search);
   for (int index; (index = unsettled_leader(&search)) >= 0 && has_time(&search);)
     estimate_candidate(&search, index);
   Decision decision = {.status =
                            is_root(machine) && search.count > 0 ? conclude(&search) : STATUS_OK};
-  decision = follow_rank_0(&search.runner, decision);
+  decision = broadcast_decision(&search.runner, decision);
   grid_free(search.runner.grid);
   free(search.choices);
   free(search.candidates);
