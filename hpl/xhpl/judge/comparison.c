@@ -1,4 +1,5 @@
-#include "hpl/xhpl/judge/comparison.h"
+/* --compare: judges the GPU's solution against the CPU's. */
+#include "hpl/xhpl/judge/result.h"
 
 #include <math.h>
 

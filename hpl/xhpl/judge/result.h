@@ -60,4 +60,16 @@ Subject about_group(Subject test, int leader, const Problem *problem);
 /* As about_group, but several ranks that solve as the whole machine name none of its parts. */
 Subject about_solvers(Subject test, int leader, const Problem *problem, bool whole_machine);
 
+/* --compare: the GPU's solution against the CPU's. */
+typedef struct {
+  const Result *gpu, *cpu;
+  double speedup;    /* NaN unless both answers are right */
+  double difference; /* the largest between the solutions, over the CPU's largest entry */
+  bool agree;
+  Findings findings; /* the caller frees them */
+} Comparison;
+
+/* x is the GPU's solution, and y the CPU's. */
+Comparison judge_comparison(const Result *gpu, const Result *cpu, const double *x, const double *y);
+
 #endif

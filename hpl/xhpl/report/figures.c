@@ -1,8 +1,6 @@
 #include "hpl/xhpl/report/figures.h"
 
-#include "hpl/xhpl/base/say.h"
-#include "hpl/xhpl/report/json.h"
-#include "hpl/xhpl/report/outputs.h"
+#include "hpl/xhpl/report/parts.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,10 +1,5 @@
-#include "hpl/xhpl/report/names.h"
-
-#include "hpl/xhpl/input/options.h"
-#include "hpl/xhpl/report/figures.h"
-#include "hpl/xhpl/report/json.h"
-
-#include <stdio.h>
+/* How tests, ranks, GPUs and sizes are written, wherever they appear. */
+#include "hpl/xhpl/report/parts.h"
 
 const char *size_text(double bytes) {
   static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -1,7 +1,5 @@
-#include "hpl/xhpl/report/outputs.h"
-
-#include "hpl/xhpl/base/say.h"
-#include "hpl/xhpl/report/json.h"
+/* Opens the files that a run writes, and refuses outputs that would overwrite each other. */
+#include "hpl/xhpl/report/parts.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,9 +6,56 @@
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/report/figures.h"
 #include "hpl/xhpl/report/json.h"
-#include "hpl/xhpl/report/names.h"
-#include "hpl/xhpl/report/outputs.h"
 #include "hpl/xhpl/report/report.h"
+
+#include <limits.h>
+
+/* names.c */
+
+/* The figures n, nb, p and q. */
+void put_shape(int where, const Problem *problem);
+
+/* The figures gpu_watts and gflops_per_gpu_watt, of all GPUs together. NaN is left out of the log.
+ */
+void put_power(double watts, double gflops);
+
+/* A GPU's name, PCI address and UUID as a JSON object, or null if the rank has none. */
+void json_gpu(const char *key, const GpuInfo *gpu);
+
+/* Begins an object in an array, with the keys "rank", "host" and "gpu". */
+void json_begin_rank(int rank, const RankInfo *info);
+
+/* The keys "ranks" and "gpus" of a group, as machine_in_group defines it. */
+void json_members(const Machine *machine, int leader, int grid_size);
+
+/* A rank, its host and its GPU for a line of the log. The text lasts until the next call. */
+const char *rank_text(int rank, const RankInfo *info);
+
+/* The arithmetic, as the key `math` gives it. */
+const char *math_name(bool mxp, bool emulated);
+
+/* outputs.c */
+
+/* Returns false after explaining why it could not. */
+bool outputs_open(const Plan *plan, const Options *options);
+
+/* For a run that cannot start, and so gets no log. */
+void outputs_open_json_only(const Options *options);
+
+bool has_log(void);
+
+/* Explains errno, and returns false. */
+bool cannot_write(const char *path);
+
+/* Replaces a file atomically: writes a temporary file beside it, and renames that. */
+typedef struct {
+  FILE *stream;
+  char target[PATH_MAX], temporary[PATH_MAX + 32]; /* a pipe or a device has no temporary file */
+} Replacement;
+
+/* Both return false with errno set. Without `keep`, the old file stays in any case. */
+bool replacement_open(Replacement *file, const char *path);
+bool replacement_close(Replacement *file, bool keep);
 
 /* classic.c */
 typedef struct {

@@ -5,7 +5,6 @@
 #define XHPL_REPORT_REPORT_H
 
 #include "hpl/xhpl/judge/acceptance.h"
-#include "hpl/xhpl/judge/comparison.h"
 #include "hpl/xhpl/judge/hardware.h"
 #include "hpl/xhpl/judge/links.h"
 #include "hpl/xhpl/judge/probe.h"
@@ -105,5 +104,8 @@ void report_before_summary(void (*conclude)(void *context), void *context);
 void report_summary(int status);
 
 void report_version(void);
+
+/* A number of bytes for people, such as 1.50GiB. Two results can be in use at once. */
+const char *size_text(double bytes);
 
 #endif

@@ -54,8 +54,9 @@ Status report_and_free(const Machine *machine, Findings findings) {
 bool warn_of_time_limit(const Machine *machine, const char *what, Subject about, double seconds) {
   if (!is_root(machine)) return false;
   Findings findings = judge_time_limit(what, about, seconds);
+  bool warns = findings.count > 0;
   report_and_free(machine, findings);
-  return findings.count > 0;
+  return warns;
 }
 
 Status take_inventory(const Machine *machine, const Options *options) {
