@@ -1,8 +1,6 @@
 /* --dry-run: the memory that the ranks have, and the memory and time that each test needs. */
 #include "hpl/xhpl/report/parts.h"
 
-#include "hpl/xhpl/input/sizing.h"
-
 #include <math.h>
 
 void report_budget(int p, int q, Budget budget) {

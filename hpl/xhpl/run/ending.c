@@ -12,7 +12,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* Open MPI's mpirun sends SIGTERM a second after a rank has gone, and SIGKILL a second after that,

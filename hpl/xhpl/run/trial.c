@@ -1,6 +1,5 @@
 #include "hpl/xhpl/run/trial.h"
 
-#include "gpu/core/spin.h"
 #include "hpl/solver/comm/buffer.h"
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/judge/straggler.h"
