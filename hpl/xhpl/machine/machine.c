@@ -136,7 +136,7 @@ Status machine_open(Machine *machine, const MachineRequest *request) {
   mine.node = node->world_rank[0];
   allgather_info(machine, mine); /* first, so that a card that hangs as it is opened can be named */
   for (int r = world->size - 1; r > 0; r--)
-    if (machine->ranks[r].node != KEEPER) notices_appoint(r);
+    if (machine->ranks[r].node != ROOT_RANK) notices_set_backup(r);
   bind_rank(node, !request->cpu_only, &mine);
   group_free(node);
 

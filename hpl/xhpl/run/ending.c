@@ -58,12 +58,12 @@ static void listen_for(double seconds, bool (*is_over)(void)) {
 
 static bool has_signal(void) { return caught; }
 
-static bool keeps_notices(int rank) { return rank == KEEPER || notices_is_deputy(rank); }
+static bool keeps_notices(int rank) { return rank == ROOT_RANK || notices_is_backup(rank); }
 
-/* Rank 0 looks after all ranks, and a deputy after those that would write the results before it. */
+/* Rank 0 looks after all ranks, and a backup after those that would write the results before it. */
 static bool is_watched(int rank) {
   int me = machine->world->me;
-  return me == KEEPER || (keeps_notices(me) && keeps_notices(rank) && rank < me);
+  return me == ROOT_RANK || (keeps_notices(me) && keeps_notices(rank) && rank < me);
 }
 
 static bool is_absent(int rank) { return is_watched(rank) && !notices_heard_from(rank); }
@@ -132,14 +132,14 @@ static Findings find_cause(bool spans_nodes) {
  * whole, only the last rank's silence is heard, so the others are called. */
 static bool takes_over(const Findings *findings, const Notice *own) {
   int me = machine->world->me;
-  bool names_keeper = false;
+  bool names_root = false;
   bool names_its_node = false;
   for (int i = 0; i < findings->count; i++) {
-    names_keeper |= findings->items[i].about.rank == KEEPER;
-    names_its_node |= machine->ranks[findings->items[i].about.rank].node == KEEPER;
+    names_root |= findings->items[i].about.rank == ROOT_RANK;
+    names_its_node |= machine->ranks[findings->items[i].about.rank].node == ROOT_RANK;
   }
-  if (!names_keeper && (!names_its_node || machine->ranks[me].node == KEEPER)) return false;
-  if (!names_keeper) call_roll();
+  if (!names_root && (!names_its_node || machine->ranks[me].node == ROOT_RANK)) return false;
+  if (!names_root) call_roll();
   for (int r = 0; r < me; r++)
     if (is_watched(r) && !is_absent(r) && !(own->kind == NOTICE_DEAD && own->peer == r))
       return false;
@@ -161,7 +161,7 @@ static int shut_down(Notice why, int status) {
   Activity now = activity_now();
   bool spans_nodes = machine_has_several_nodes(machine);
   Findings findings = keeps_notices(machine->world->me) ? find_cause(spans_nodes) : (Findings){0};
-  if (machine->world->me == KEEPER || takes_over(&findings, &why)) {
+  if (machine->world->me == ROOT_RANK || takes_over(&findings, &why)) {
     if (findings.count > 0) status = (int)fatal_status(findings_status(&findings));
     report_ending(&findings, &now, status);
   }
@@ -188,18 +188,18 @@ static bool find_dead_neighbour(Notice *notice) {
   return true;
 }
 
-/* A deputy stays unless rank 0 has long been silent too. */
+/* A backup stays unless rank 0 has long been silent too. */
 static bool is_called_to_end(void) {
   int count = 0;
   Notice *notices = keeps_notices(machine->world->me) ? notices_in_force(&count) : NULL;
   bool ends = false;
-  bool has_keeper = true;
+  bool has_root = true;
   for (int i = 0; i < count; i++) {
     ends |= notices[i].final && notices[i].kind != NOTICE_PRESENT;
-    has_keeper &= notices[i].kind < NOTICE_SILENT || notices[i].peer != KEEPER;
+    has_root &= notices[i].kind < NOTICE_SILENT || notices[i].peer != ROOT_RANK;
   }
   free(notices);
-  return ends && (machine->world->me == KEEPER || !has_keeper);
+  return ends && (machine->world->me == ROOT_RANK || !has_root);
 }
 
 void ending_check(void) {

@@ -19,9 +19,9 @@ Estimate make_estimate(const Runner *runner, const Problem *problem) {
     estimate.gpu_watts = watts > 0 ? watts : NAN;
     trial_close(&trial);
   }
-  activity_resting(!runner->grid);
+  activity_idle(!runner->grid);
   group_broadcast(runner->machine->world, &estimate, sizeof estimate);
-  activity_resting(false);
+  activity_idle(false);
   return estimate;
 }
 

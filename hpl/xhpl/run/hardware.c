@@ -35,9 +35,9 @@ Status run_hardware_test(const Machine *machine, bool of_memory, double seconds,
   HardwareResult mine = {0};
   if (machine->team) mine = measure(machine, of_memory, seconds);
   activity_phase("reporting");
-  activity_resting(true);
+  activity_idle(true);
   group_barrier(machine->world);
-  activity_resting(false);
+  activity_idle(false);
   HardwareResult *all = group_gather(machine->world, &mine, sizeof mine, false);
   if (!all) return STATUS_OK;
   for (int rank = 0; rank < machine->world->size; rank++)

@@ -42,7 +42,7 @@ static Notice describe_stall(const Activity *now, double limit) {
   if (now->peer == PEER_GPU) strcpy(whom, "waiting for its GPU");
   if (now->peer == PEER_SEVERAL) strcpy(whom, "waiting for the other ranks");
   if (now->peer == PEER_GPU) notice.kind = NOTICE_GPU_STUCK;
-  if (now->peer == PEER_NONE && !now->resting && !strstr(now->phase, "NCCL"))
+  if (now->peer == PEER_NONE && !now->idle && !strstr(now->phase, "NCCL"))
     notice.kind = NOTICE_BUSY;
   snprintf(notice.why, sizeof notice.why,
            "no step has finished for timeout=%gs in phase=\"%s\", %s", limit, now->phase, whom);
@@ -52,7 +52,7 @@ static Notice describe_stall(const Activity *now, double limit) {
 /* Ranks pass their deadlines at slightly different times, so each tells rank 0 what it knows from
  * half way there. A rank without work waits for as long as the others live. */
 static void check_deadline(const Activity *now, double limit) {
-  double stalled = now->resting ? 0 : gpu_deadline_clock() - now->last_step;
+  double stalled = now->idle ? 0 : gpu_deadline_clock() - now->last_step;
   Silence silence = heartbeat_silence();
   Notice stall = describe_stall(now, limit);
   bool is_silent = silence.seconds > limit / 2;

@@ -67,9 +67,9 @@ void test_links(const Machine *machine, Links *links, size_t bytes) {
     if (pair && pair->me == 0) links->figures[index] = figures;
     group_free(all);
     group_free(pair);
-    activity_resting(true);
+    activity_idle(true);
     group_barrier(world);
-    activity_resting(false);
+    activity_idle(false);
   }
   buffer_reserve(machine->world->comm, 0, 0);
   set_gpu_errors_fatal(false);

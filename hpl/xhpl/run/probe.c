@@ -27,9 +27,9 @@ static Probe measure(const Machine *machine, int order, double seconds) {
                               : (ProbeRate){.operations_per_second = NAN};
     activity_step();
   }
-  activity_resting(!works);
+  activity_idle(!works);
   group_barrier(machine->world);
-  activity_resting(false);
+  activity_idle(false);
   if (!works) return probe;
   ProbeBandwidth bandwidth =
       probe_bandwidth(probe_copy_bytes(order), seconds / 4, team_barrier, machine->team);

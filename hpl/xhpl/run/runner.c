@@ -76,9 +76,9 @@ Status report_dead_gpus(Machine *machine, bool absent) {
 
 Result *gather_results(const Runner *runner, const Result *mine) {
   activity_phase("reporting");
-  activity_resting(!runner->grid || runner->options->each != EACH_NONE);
+  activity_idle(!runner->grid || runner->options->each != EACH_NONE);
   Result *results = group_gather(runner->machine->world, mine, sizeof *mine, false);
-  activity_resting(false);
+  activity_idle(false);
   if (results) mark_tested_gpus(runner->machine, results, runner->tested);
   return results;
 }
@@ -86,9 +86,9 @@ Result *gather_results(const Runner *runner, const Result *mine) {
 Decision broadcast_decision(const Runner *runner, Decision decision) {
   if (output_failed()) decision = (Decision){.status = STATUS_BAD_INPUT, .stop = true};
   activity_phase("reporting");
-  activity_resting(!runner->grid || runner->options->each != EACH_NONE);
+  activity_idle(!runner->grid || runner->options->each != EACH_NONE);
   group_broadcast(runner->machine->world, &decision, sizeof decision);
-  activity_resting(false);
+  activity_idle(false);
   fatal_remember(decision.status);
   return decision;
 }

@@ -10,11 +10,11 @@
 
 static const char *_Atomic phase = "start-up";
 static atomic_int peer = PEER_NONE;
-static atomic_bool resting;
+static atomic_bool idle;
 static _Atomic double last_step, limit, started, flops, share_done;
 
 Activity activity_now(void) {
-  return (Activity){phase, peer, resting, last_step, limit, started, flops, share_done};
+  return (Activity){phase, peer, idle, last_step, limit, started, flops, share_done};
 }
 
 const char *activity_phase(const char *now) { return atomic_exchange(&phase, now); }
@@ -25,9 +25,9 @@ void activity_limit(double seconds) {
   limit = seconds;
 }
 
-void activity_resting(bool now) {
+void activity_idle(bool now) {
   activity_step();
-  resting = now;
+  idle = now;
 }
 
 void activity_solve(double total) {
@@ -51,7 +51,7 @@ typedef struct {
 static bool gpu_is_stuck(WaitWatch *watch) {
   const double patience = 0.5;
   double time = gpu_deadline_clock();
-  if (gpu_multiprocessors() == 0 || resting || time - fmax(last_step, watch->recorded) < patience)
+  if (gpu_multiprocessors() == 0 || idle || time - fmax(last_step, watch->recorded) < patience)
     return false;
   if (!gpu_event_reached(watch->canary)) return true;
   if (!watch->canary) watch->canary = gpu_event_new(true, false);
@@ -66,7 +66,7 @@ static void on_poll(WaitWatch *watch, int awaited, int64_t polls) {
   if (polls % 64 == 63) heartbeat_poll(HEARTBEAT_INTERVAL);
   if (polls <= 1000) return;
   if (polls % 64 == 63) watch->gpu_is_stuck = awaited >= 0 && gpu_is_stuck(watch);
-  if (resting) nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+  if (idle) nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
 }
 
 static void on_event(Listener *self, const SolverEvent *event) {

@@ -7,7 +7,7 @@
 typedef struct {
   const char *phase;
   int peer;         /* whom it waits for */
-  bool resting;     /* it has no work, and waits for those that have */
+  bool idle;        /* it has no work, and waits for those that have */
   double last_step; /* when something last finished, by gpu_deadline_clock */
   double limit;     /* on the time since then, where the user has set none; or 0 */
   /* Of the timed solve in progress; `flops` is 0 outside one. */
@@ -21,7 +21,7 @@ void activity_listen(Observer *observer);
 
 /* Returns the phase before. The text must outlive the program. */
 const char *activity_phase(const char *phase);
-void activity_resting(bool resting);
+void activity_idle(bool idle);
 void activity_step(void);
 void activity_limit(double seconds);
 void activity_solve(double flops);

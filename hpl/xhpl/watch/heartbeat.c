@@ -70,11 +70,11 @@ static int poll_last_beats(void *unused) {
   (void)unused;
   bool listening = listen_at(gpu_deadline_clock());
   notices_exchange();
-  if (beats.me != KEEPER && notices_pending() && !beats.told_last) return KEEPER;
+  if (beats.me != ROOT_RANK && notices_pending() && !beats.told_last) return ROOT_RANK;
   if (!has_ended(&beats.sent)) return beats.next;
   if (beats.told_last) return listening ? beats.previous : PEER_NONE;
   /* The last beat goes round from rank 0, which so takes notices until nobody has one left. */
-  if (beats.me != KEEPER && listening) return beats.previous;
+  if (beats.me != ROOT_RANK && listening) return beats.previous;
   send_beat(&last);
   beats.told_last = true;
   return beats.next;

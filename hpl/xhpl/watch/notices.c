@@ -26,7 +26,7 @@ typedef struct {
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static int me, ranks;
-static atomic_int deputies[] = {1, 1};
+static atomic_int backups[] = {1, 1};
 static Outgoing *outbox;
 static Kept *kept; /* by rank and topic; NULL until there is one */
 
@@ -39,9 +39,9 @@ void notices_open(const Group *world) {
   ranks = world->size;
 }
 
-void notices_appoint(int far_deputy) { deputies[1] = far_deputy; }
+void notices_set_backup(int remote_rank) { backups[1] = remote_rank; }
 
-bool notices_is_deputy(int rank) { return rank == deputies[0] || rank == deputies[1]; }
+bool notices_is_backup(int rank) { return rank == backups[0] || rank == backups[1]; }
 
 static void keep(const Notice *notice) {
   if (!kept) kept = allocate((size_t)ranks * TOPICS, sizeof *kept);
@@ -65,9 +65,9 @@ static void send_to(int to, Notice notice) {
 
 void notice_post(Notice notice) {
   pthread_mutex_lock(&lock);
-  send_to(KEEPER, notice);
-  for (int i = 0; i < 1 + (deputies[1] != deputies[0]); i++)
-    if (notice.final || me == deputies[i]) send_to(deputies[i], notice);
+  send_to(ROOT_RANK, notice);
+  for (int i = 0; i < 1 + (backups[1] != backups[0]); i++)
+    if (notice.final || me == backups[i]) send_to(backups[i], notice);
   pthread_mutex_unlock(&lock);
 }
 

@@ -1,11 +1,11 @@
-/* What ranks tell rank 0, which keeps the results, when a run is stuck or ends early. Its deputies
+/* What ranks tell rank 0, which keeps the results, when a run is stuck or ends early. Its backups
  * are told of endings too, since one takes over if rank 0 is lost. Any thread may call these. */
 #ifndef XHPL_WATCH_NOTICES_H
 #define XHPL_WATCH_NOTICES_H
 
 #include "hpl/solver/comm/mpi/world.h"
 
-enum { KEEPER = 0 };
+enum { ROOT_RANK = 0 };
 enum { TAG_HEARTBEAT = FIRST_FREE_TAG, TAG_NOTICE };
 
 typedef enum {
@@ -35,9 +35,9 @@ typedef struct {
 
 void notices_open(const Group *world);
 
-/* The deputies are rank 1, which most likely sees rank 0's files, and this rank of another node. */
-void notices_appoint(int far_deputy);
-bool notices_is_deputy(int rank);
+/* The backups are rank 1, which most likely sees rank 0's files, and this rank of another node. */
+void notices_set_backup(int remote_rank);
+bool notices_is_backup(int rank);
 
 /* It leaves with the next notices_exchange. */
 void notice_post(Notice notice);

@@ -9,7 +9,7 @@ static MPI_Request *request_of(Slot *slot) {
   return (MPI_Request *)&slot->request;
 }
 
-static bool has_crossed(const Transfer *transfer, const Chunk *chunk, Slot *slot) {
+static bool request_is_done(const Transfer *transfer, const Chunk *chunk, Slot *slot) {
   (void)transfer, (void)chunk;
   int done;
   MPI(Test, request_of(slot), &done, MPI_STATUS_IGNORE);
@@ -39,7 +39,7 @@ static bool post_data(const Transfer *transfer, const Chunk *chunk, Slot *slot) 
   return post(transfer, chunk, slot, chunk->data, chunk->bytes);
 }
 
-const Path MPI_PATH = {{post_data, has_crossed}, {post_data, has_crossed}};
+const Path MPI_PATH = {{post_data, request_is_done}, {post_data, request_is_done}};
 
 /* staged: through pinned memory, so that one chunk's copy overlaps another's message. */
 
@@ -57,7 +57,7 @@ static bool send_when_copied(const Transfer *transfer, const Chunk *chunk, Slot 
 }
 
 static bool upload(const Transfer *transfer, const Chunk *chunk, Slot *slot) {
-  return has_crossed(transfer, chunk, slot) &&
+  return request_is_done(transfer, chunk, slot) &&
          copy(GPU_QUEUE_UPLOAD, chunk->data, slot->staging, chunk, slot);
 }
 
@@ -66,7 +66,7 @@ static bool is_copied(const Transfer *transfer, const Chunk *chunk, Slot *slot) 
   return gpu_event_reached(slot->event);
 }
 
-const Path STAGED_PATH = {{download, NULL, send_when_copied, has_crossed},
+const Path STAGED_PATH = {{download, NULL, send_when_copied, request_is_done},
                           {post_staging, NULL, upload, is_copied}};
 
 /* peer: the receiver says where it wants the chunk, and the sender copies it there and says so.
@@ -86,7 +86,7 @@ static bool ask_place(const Transfer *transfer, const Chunk *chunk, Slot *slot) 
 }
 
 static bool push(const Transfer *transfer, const Chunk *chunk, Slot *slot) {
-  if (!has_crossed(transfer, chunk, slot)) return false;
+  if (!request_is_done(transfer, chunk, slot)) return false;
   void *there =
       buffer_of_peer(transfer->group->comm, transfer->group->world_rank[chunk->peer], slot->offset);
   gpu_peer_copy(GPU_QUEUE_PEER, there, chunk->data, chunk->bytes);
@@ -100,9 +100,9 @@ static bool tell_done(const Transfer *transfer, const Chunk *chunk, Slot *slot) 
 }
 
 static bool ask_done(const Transfer *transfer, const Chunk *chunk, Slot *slot) {
-  return has_crossed(transfer, chunk, slot) &&
+  return request_is_done(transfer, chunk, slot) &&
          post(transfer, chunk, slot, &slot->offset, sizeof slot->offset);
 }
 
-const Path PEER_PATH = {{ask_place, push, tell_done, has_crossed},
-                        {tell_place, ask_done, NULL, has_crossed}};
+const Path PEER_PATH = {{ask_place, push, tell_done, request_is_done},
+                        {tell_place, ask_done, NULL, request_is_done}};
