@@ -298,7 +298,11 @@ def large() -> None:
     start = time.monotonic()
     row = solve_row(120000, "--gpu-memory", "78G")[1]
     wall = f"{time.monotonic() - start:.0f}"
-    table("A matrix of 115 GB, with 78 GiB of the GPU's memory.", [*SOLVE_HEADER, "whole command, s"], [[*row, wall]])
+    table(
+        "A matrix of 115 GB, with 78 GiB of the GPU's memory.",
+        [*SOLVE_HEADER, "whole command, s"],
+        [[*row, wall]],
+    )
 
 
 def cpu() -> None:
