@@ -25,7 +25,6 @@ typedef struct {
 /* In device memory. The last block to exit zeroes it, so no memset is needed between products. */
 typedef struct {
   uint32_t claimed, blocks_done;
-  uint32_t out_of_step; /* some blocks of our DGEMM have waited in vain for the others */
 } TileCounter;
 
 typedef struct {

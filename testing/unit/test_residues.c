@@ -396,8 +396,8 @@ static void multiply_residues(void) {
       {1, 1, 128},     {256, 256, 512},  {255, 257, 256},       {257, 129, 640}, {300, 2305, 128},
       {1300, 70, 384}, {17, 1030, 1152}, {33, 17, CRT_DEEPEST}, {3, 1030, 8192}, {4500, 2, 128},
       {5, 600, 2048},  {2, 5000, 256},   {700, 20, 128}};
-  Array state = array_random(3);
-  state.host[0] = state.host[1] = state.host[2] = 0;
+  Array state = array_random(2);
+  state.host[0] = state.host[1] = 0;
   double *zeros = array_upload(&state);
   for (int s = 0; s < (int)(sizeof shapes / sizeof *shapes); s++) {
     int m = shapes[s][0];
@@ -419,7 +419,7 @@ static void multiply_residues(void) {
     kernel.yielding = (Yielding){.reserved_sms = s % 3 == 0 ? 40 * s
                                                  : s == 4   ? 4
                                                             : 0,
-                                 .released = (uint8_t *)(zeros + 2),
+                                 .released = (uint8_t *)(zeros + 1),
                                  .reservation = s != 4,
                                  .yield_depth = s % 3 == 2};
     gpu_share_sms(sm_plan_split(s % 2 ? 0 : 8)); /* so few SMs get many tiles each */

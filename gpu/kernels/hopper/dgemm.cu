@@ -81,7 +81,7 @@ int launch_own_gemm(Launch at, const OwnGemm *op) {
   const int early_blocks = 2 * min64(pairs, unreserved / 2);
   const int late_blocks = 2 * min64(pairs, late.first_wave + (quota ? ceil_div(pairs, quota) : 0));
   late.counter = op->counter, late.blocks = early_blocks + late_blocks;
-  choose_lockstep(&late);
+  if (!quota) choose_lockstep(&late);
 
   Product early = late;
   early.wave = late.wave ? early_blocks / 2 : 0;

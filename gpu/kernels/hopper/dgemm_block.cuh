@@ -75,8 +75,7 @@ DEVICE_INLINE void claim_pair(const Product &p, TileQueue queue, bool last) {
 constexpr int LEAD_PARTS = 8;
 
 // Gives up after two or three tiles' time, as when another kernel holds some SMs. The cluster then
-// runs freely for the rest of its launch. With quotas, so do all that come after it, or each would
-// wait as long again.
+// runs freely for the rest of its launch.
 DEVICE_INLINE bool await_wave(const Product &p, uint32_t pair) {
   constexpr int POLLS_PER_STEP = 12;
   const uint32_t end = min(pair - pair % p.wave + p.wave, p.down * p.across);
@@ -85,7 +84,6 @@ DEVICE_INLINE bool await_wave(const Product &p, uint32_t pair) {
     if (*(const volatile uint32_t *)&p.counter->claimed >= end) return true;
     __nanosleep(100);
   }
-  if (p.quota) *(volatile uint32_t *)&p.counter->out_of_step = true;
   return false;
 }
 
@@ -98,7 +96,6 @@ DEVICE_INLINE void produce(const Product &p, Pipeline pipe) {
   const int my_boxes = blockIdx.x % 2 * BOXES / 2;
   const uint32_t quota = quota_of(p);
   bool lockstep = p.wave > 0 && blockIdx.x % 2 == 0; // the other block waits for this one's boxes
-  if (lockstep && p.quota) lockstep = !*(const volatile uint32_t *)&p.counter->out_of_step;
   TileQueue queue = {pipe.memory, 0};
   claim_pair(p, queue, must_exit(p));
   for (uint32_t pair; (pair = queue.next()) != NO_PAIR;) {
@@ -336,7 +333,7 @@ template <bool A_ALONG_K, bool B_ALONG_K> DEVICE_INLINE void run_block(const Pro
   __syncwarp();
   cluster_sync(); // neither block may exit while the other can still write to it
   if (threadIdx.x == 0 && atomicInc(&p.counter->blocks_done, p.blocks - 1) == p.blocks - 1)
-    p.counter->claimed = p.counter->out_of_step = 0;
+    p.counter->claimed = 0;
 }
 
 #endif

@@ -16,7 +16,7 @@
  *
  * Where the process rows share the solve for U (slices.c), the hosts wait for the end of 2 before
  * 3, and of every 5 between 6 and 7. Each then solves for its slice and starts an allgather, which
- * 3 or 9 waits for.
+ * 3 or 9 waits for. That may be in flight while a leaf spins; hosts only poll it until 7 is queued.
  *
  * With d = 0 there is no 2 or 3, and 1, 5, 9 and 10 follow 8. A section's 9 may be queued as soon
  * as its 5 is over, which is all that it waits for. The collectives have their places too: in 7 the
