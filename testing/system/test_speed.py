@@ -5,6 +5,7 @@ import re
 from harness import XHPL, Case, Run, has_gpu, needs_fake, needs_gpu
 from input_case import dry
 from machine_case import MachineCase, accept, needs_sensors
+from report_case import in_process
 
 
 def slowed(ranks, percent, **more):
@@ -31,13 +32,15 @@ class LikeParts(MachineCase):
         self.drains(self.accept(2, slowed([1], 25)), 5, [], suspects=[1])
         self.drains(self.accept(6, slowed(range(5), 40)), 5, [], suspects=range(5))
 
-    def test_solves_of_a_second_are_held_to_five_percent_and_shorter_ones_to_nothing(self):
+    def test_solves_of_a_second_are_held_to_five_percent_and_shorter_ones_to_fifteen(self):
         how = {"nodes": (0, 1, 2), "faults": slowed([1], 9)}
         self.drains(accept("--no-telemetry", **how), 5, [1])
         short = accept("--no-telemetry", "-N", 16, "--duration", 15, **how)
         self.drains(short, 0, [])
-        self.exits(short, 0, "speed=not_judged .*like_gpus=0 against_earlier=0 .* under a second")
-        self.assertEqual({screen["bar_gflops"] for screen in short.records("screen")}, {0})
+        self.exits(short, 0, "speed=not_judged .* under a second show only a fall of over 15%")
+        self.exits(in_process(short.read("run.json")), 0, "Criteria: .* as far as it was judged")
+        how["faults"] = slowed([1], 35, SLOW_AFTER=25)  # after the probe
+        self.drains(accept("--no-telemetry", "-N", 16, **how), 5, [1])
 
 
 class Sizes(Case):
@@ -64,6 +67,12 @@ class OneCard(MachineCase):
     def test_it_is_held_to_its_own_rate_before_the_burn_in(self):
         run = accept("--no-telemetry", nodes=(0,), faults=slowed([0], 100, SLOW_AFTER=37))
         self.assertIn("after the burn-in", self.drains(run, 5, [0])[-1]["message"])
+
+    def test_that_holds_for_short_solves_too(self):
+        faults = slowed([0], 400, SLOW_AFTER=70)
+        run = accept("--no-telemetry", "-N", 16, nodes=(0,), faults=faults)
+        self.assertLess(run.tests[0]["seconds"], 1)
+        self.assertIn("drift", [finding["kind"] for finding in self.drains(run, 5, [0])])
 
     @needs_sensors
     def test_it_is_held_to_its_nominal_clock(self):

@@ -185,6 +185,8 @@ def criteria_of(run: Run) -> Iterator[str]:
     for key, words in CRITERIA.items():
         if (value := number(run.first("criteria"), key)) >= 0:
             yield words(value)
+    if child(run.first("acceptance"), "speed").get("judged") is False:
+        yield "speed only as far as it was judged"
 
 
 def solvers_of(test: Test, gpus: int) -> str:

@@ -15,6 +15,7 @@ typedef struct {
    * earlier rounds. A strict run always applies a share that was given, and only --accept, which
    * says what it has not judged, waives the defaults. */
   double shortest_seconds, shortest_for_drift;
+  bool widened;
 } Criteria;
 
 static inline Criteria criteria_of(const Options *options) {
@@ -31,24 +32,33 @@ static inline Criteria criteria_of(const Options *options) {
                     .shortest_for_drift = options->max_drift ? 0 : shortest};
 }
 
-/* --accept compares a GPU's solves only if they are steady, unless the limit was given. */
-static inline Criteria criteria_for_solves(const Options *options, const Problem *problem) {
-  Criteria criteria = criteria_of(options);
-  if (!options->accept || !problem->use_gpu) return criteria;
-  if (!options->slow_below) criteria.shortest_seconds = STEADY_SECONDS;
-  if (!options->max_drift) criteria.shortest_for_drift = STEADY_SECONDS;
-  return criteria;
-}
-
 static inline double seconds_at(const Problem *problem, double gflops) {
   return problem_flops(problem) / 1e9 / gflops;
 }
 
-/* For a solve that has failed a comparison. If it is unsteady, a fall of up to twice what a sound
- * card's clock has caused makes only a suspect. */
+static inline bool is_unsteady(const Problem *problem, double gflops) {
+  return problem->use_gpu && seconds_at(problem, gflops) < STEADY_SECONDS;
+}
+
+/* Twice what a sound card's clock has caused in an unsteady solve. */
+static const double UNSTEADY_FALL = 0.15;
+
+/* For solves that usually run at this rate. If they are unsteady, --accept widens the limits that
+ * were not given, and says that it has not judged the speed in full. */
+static inline Criteria criteria_for_solves(const Options *options, const Problem *problem,
+                                           double gflops) {
+  Criteria criteria = criteria_of(options);
+  if (!options->accept || !is_unsteady(problem, gflops)) return criteria;
+  if (!options->slow_below) criteria.solve_share = criteria.work_share = 1 - UNSTEADY_FALL;
+  if (!options->max_drift) criteria.drift = UNSTEADY_FALL;
+  criteria.widened = !options->slow_below || !options->max_drift;
+  return criteria;
+}
+
+/* For a solve that has failed a comparison. A fall that the clock could explain makes a suspect. */
 static inline Cause cause_of_fall(const Problem *problem, double gflops, double usual) {
-  bool unsteady = problem->use_gpu && seconds_at(problem, usual) < STEADY_SECONDS;
-  return unsteady && gflops > 0.85 * usual ? CAUSE_UNSURE : CAUSE_PART;
+  bool is_small = gflops > (1 - UNSTEADY_FALL) * usual;
+  return is_unsteady(problem, usual) && is_small ? CAUSE_UNSURE : CAUSE_PART;
 }
 
 #endif

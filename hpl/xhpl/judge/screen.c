@@ -53,7 +53,7 @@ typedef struct {
 /* Outside a strict run, groups' medians are compared however short their solves are. */
 static bool can_compare(const Problem *problem, const Options *options, double median) {
   return !options_are_strict(options) ||
-         seconds_at(problem, median) >= criteria_for_solves(options, problem).shortest_seconds;
+         seconds_at(problem, median) >= criteria_of(options).shortest_seconds;
 }
 
 static GroupBars bars_for(const Machine *machine, const History *history, const Options *options,
@@ -64,7 +64,7 @@ static GroupBars bars_for(const Machine *machine, const History *history, const 
                      1e9 * bars.given > gpu->peak_flops * problem->p * problem->q;
   Rates like = rates_of_like_groups(machine, history, gpu->name);
   double median = rates_quantile(like, 0.5);
-  Criteria criteria = criteria_for_solves(options, problem);
+  Criteria criteria = criteria_for_solves(options, problem, median);
   bool strict = options_are_strict(options);
   bars.compared = like.count > 1 && can_compare(problem, options, median);
   if (bars.compared) {
@@ -122,8 +122,9 @@ Screen judge_screen(const Machine *machine, const History *history, const Option
   Screen screen = {.median = rates_quantile(all, 0.5)};
   rates_free(&all);
   screen.bar = given_bar(options);
+  Criteria criteria = criteria_for_solves(options, &history->problem, screen.median);
   if (can_compare(&history->problem, options, screen.median))
-    screen.bar = fmax(screen.bar, screen.median * criteria_of(options).solve_share);
+    screen.bar = fmax(screen.bar, screen.median * criteria.solve_share);
   screen.groups = allocate((size_t)history->group_count, sizeof *screen.groups);
   const char *last_model = "";
   GroupBars bars = {0};
@@ -151,12 +152,12 @@ void screen_free(Screen *screen) {
 Findings judge_drift(const History *history, const Options *options) {
   Findings findings = {0};
   const Problem *problem = &history->problem;
-  Criteria criteria = criteria_for_solves(options, problem);
   for (const GroupHistory *group = history->groups; group < history->groups + history->group_count;
        group++) {
     Rates rates = group->rates;
     int count = (int)min64(FIRST_ROUNDS, rates.count / 2);
     double first = rates_quantile((Rates){count, rates.values}, 0.5);
+    Criteria criteria = criteria_for_solves(options, problem, first);
     if (!(seconds_at(problem, first) >= criteria.shortest_for_drift)) continue;
     Rates later = {rates.count - count, rates.values + count};
     double lowest = rates_quantile(later, 0);

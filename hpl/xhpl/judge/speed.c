@@ -38,9 +38,8 @@ Findings judge_probe_speeds(const Machine *machine, const Probe *probes, int ord
 /* N follows the free memory, so it may have shrunk a little: kernels have been loaded since. */
 static void judge_against_earlier(const Problem *problem, const Options *options, double gflops,
                                   Subject gpu, GpuSpeed *speed, Findings *findings) {
-  Criteria criteria = criteria_for_solves(options, problem);
+  Criteria criteria = criteria_for_solves(options, problem, speed->first_gflops);
   bool too_short = seconds_at(problem, speed->first_gflops) < criteria.shortest_for_drift;
-  speed->too_short |= too_short;
   if (problem->n < 0.9 * speed->first_order || too_short) return;
   speed->judged[AGAINST_EARLIER] = true;
   double fall = 1 - gflops / speed->first_gflops;
@@ -78,12 +77,14 @@ Findings judge_solve_speeds(const Machine *machine, const Options *options, cons
 }
 
 void note_short_solves(const Options *options, const History *history, GpuSpeed *speeds) {
-  Criteria criteria = criteria_for_solves(options, &history->problem);
-  double shortest = fmax(criteria.shortest_seconds, criteria.shortest_for_drift);
   for (const GroupHistory *group = history->groups; group < history->groups + history->group_count;
-       group++)
+       group++) {
+    double best = rates_quantile(group->rates, 1);
+    Criteria criteria = criteria_for_solves(options, &history->problem, best);
+    double shortest = fmax(criteria.shortest_seconds, criteria.shortest_for_drift);
     speeds[group->leader].too_short |=
-        seconds_at(&history->problem, rates_quantile(group->rates, 1)) < shortest;
+        criteria.widened || seconds_at(&history->problem, best) < shortest;
+  }
 }
 
 static const char *why_not_judged(const Machine *machine, int rank, const GpuSpeed *speed) {
@@ -91,7 +92,8 @@ static const char *why_not_judged(const Machine *machine, int rank, const GpuSpe
   if (!lacks_specification && !speed->too_short) return NULL;
   if (!machine->use_gpu) return "xhpl does not know what a CPU should reach";
   if (speed->too_short)
-    return "the run is too small: solves of under a second are too unsteady to compare";
+    return "the run is too small: solves of under a second show only a fall of over 15%, and "
+           "those of under 0.1 s none";
   return isnan(expected_rate(&machine->ranks[rank], RATE_DGEMM))
              ? "xhpl does not know this card's FP64 rate"
              : "the run is too small to fill a GPU";

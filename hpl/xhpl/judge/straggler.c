@@ -68,8 +68,8 @@ void judge_stragglers(const Machine *machine, const Options *options, const Resu
     if (machine->ranks[rank].team == leader && result_has_rate(&results[rank]))
       paces[count++] =
           (Pace){rank, results[rank].timing.own_flops, results[rank].timing.own_seconds};
-  PaceBars bars =
-      bars_for(machine, criteria_for_solves(options, problem), problem->use_gpu, paces, count);
+  Criteria criteria = criteria_for_solves(options, problem, results[leader].gflops);
+  PaceBars bars = bars_for(machine, criteria, problem->use_gpu, paces, count);
   for (const Pace *pace = paces; pace < paces + count; pace++)
     if (straggles(*pace, bars))
       findings_add_measured(findings, FINDING_STRAGGLER,
