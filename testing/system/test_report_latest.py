@@ -93,9 +93,15 @@ class Repair(Case):
         )  # fmt: skip
         self.exits(latest(first, args=["--card", OLD]), 2, r"Coverage of Run 1: 99\.2% of the free")
         self.exits(latest(first, alone()), 2, "Superseded: Fault: node1")
-        self.exits(latest(first, alone(), together(3, 0, 1, 2)), 0, "Superseded: Fault: node1")
+        cleared = latest(first, alone(), together(3, 0, 1, 2))
+        self.exits(cleared, 0, "Superseded: Fault: node1")
+        self.assertNotIn("Re-tested alone", cleared.out)
         partial = real(2, "--gpu-memory", "2G", nodes=(1,), faults={0: {"STUCK_BIT": 8 << 32}})
         self.exits(latest(first, partial), 2, "it tested less of the free memory")
+
+    def test_a_burn_in_that_was_left_to_one_gpu_is_repeated_by_both(self):
+        first = real(1, nodes=(0, 1), faults={1: {"STUCK_BIT": 8 << 32}})
+        self.exits(latest(first, together(2, 0, 1)), 0, "Superseded: Fault: node1")
 
     def test_a_bad_card_does_not_take_a_corrupting_link_with_it(self):
         faults = {0: {"WRONG_GEMM": 5, "WRONG_ENTRY": 518}, 1: {"BAD_LINKS": 1}}

@@ -145,7 +145,8 @@ def is_as_hard(first: Run, test: Test, again: Run, retest: Test) -> bool:
     if retest.math != test.math or retest.verified < test.verified:
         return False
     # A stage of several ranks is sized for those that are left, and its length is the run's.
-    if first.accepts and test.grid_size > 1:
+    was_shared = test.grid_size > 1 or (test.stage == "burn_in" and len(first.layout.ranks) > 1)
+    if first.accepts and was_shared:
         return True
     if is_smaller(order_for_each_rank(retest), order_for_each_rank(test)):
         return False

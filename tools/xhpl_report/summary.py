@@ -148,7 +148,13 @@ class Summary:
         terms += (("Replaced", words) for words in replaced[-MAX_REPLACEMENTS:])
         if earlier := len(replaced[:-MAX_REPLACEMENTS]):
             terms.append(("Replaced before those", count_of(earlier, "card")))
-        alone = [host for host, run in self.latest.retests.items() if run.layout.only_host]
+        linked = [run for run in self.runs if run.counts["links"] and not run.layout.only_host]
+        alone = [
+            host
+            for host, retest in self.latest.retests.items()
+            if retest.layout.only_host
+            and not any(run.place > retest.place and host in run.layout.hosts for run in linked)
+        ]
         if alone and len(self.nodes) > 1:
             hosts = some_of(sorted(alone, key=in_natural_order), 12)
             terms.append(("Re-tested alone, without the links to other nodes", hosts))
