@@ -31,6 +31,7 @@
  *   FAKECUDA_BAD_FROM    the bytes from which they do (4096)
  *   FAKECUDA_LINKS_AFTER  how many of those messages are sound before the trouble begins (0)
  *   FAKECUDA_BAD_COUNT   how many are then changed (all)
+ *   FAKECUDA_LATE        the milliseconds by which each message of a reduction or a barrier is late
  *   FAKECUDA_PATIENCE    the milliseconds after which a spinning leaf gives up
  *   FAKECUDA_LAZY        one product in this many holds the host until the GPU is idle
  *   FAKECUDA_MISSING     a library that cannot be loaded, such as libcublas

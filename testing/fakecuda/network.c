@@ -67,6 +67,8 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
 int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request *request) {
   void *data = buffer_for_mpi(buf, count);
+  if (tag == 0 && getenv("FAKECUDA_LATE"))
+    usleep(1000 * (unsigned)fake_setting("FAKECUDA_LATE", 0));
   if (tag > 0 && cross_link(comm, dest, count)) data = spoiled_copy(data, count);
   return PMPI_Isend(data, count, datatype, dest, tag, comm, request);
 }

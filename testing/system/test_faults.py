@@ -120,6 +120,16 @@ class Devices(Case):
         text = dat(n=[5], nb=[2], p=[2], q=[2])
         self.fail_calls_in_turn(["--placement", "device"], text, 4, 15)
 
+    def test_a_gpu_that_fails_while_its_rank_waits_at_the_start(self):
+        """A long wait records an event, to see whether the GPU still answers."""
+        rank_env = {0: fake(late=200), 1: fake(fail_name="cudaEventRecord")}
+        for transport in "auto", "nccl":
+            flags = "-N", 5, "--placement", "device", "--transport", transport
+            run = Run(*flags, ranks=2, program=FAKE, env=fake(devices=2), rank_env=rank_env)
+            self.exits(run, 4, "error: rank=1 .* the GPU failed earlier: cudaEventRecord: ")
+            found = [f for f in run.records("finding") if f["level"] == "fail"]
+            self.assertEqual([(f["rank"], len(f["drain"])) for f in found], [(1, 1)], run)
+
     def test_failing_calls_of_a_rank_alone(self):
         self.fail_calls_in_turn(["--placement", "split"], dat(n=[20], nb=[10]), 0, 15)
 

@@ -8,6 +8,7 @@
 LinkTest link_test_open(Group *group, int slots, size_t bytes, TransferSettings settings) {
   size_t all = (size_t)slots * bytes;
   if (slots == 0) settings = (TransferSettings){.chunk_bytes = bytes};
+  if (settings.on_device && gpu_failed()) report_earlier_failure("testing a link");
   LinkTest test = {group, .bytes = bytes, .slots = slots};
   test.host = gpu_alloc(settings.on_device ? GPU_PINNED : GPU_HOST, all + settings.staging_bytes);
   if (test.host) {

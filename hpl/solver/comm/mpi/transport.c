@@ -277,6 +277,7 @@ const char *transport_open(Group *world, bool use_gpu, TransportRequest request,
   if (use_gpu) {
     Site mine = {.node = request.node, .gpu = request.gpu};
     for (int r = 0; request.partners && r < world->size; r++) mine.talks |= request.partners[r];
+    if (mine.talks && gpu_failed()) report_earlier_failure("opening the links");
     const char *nccl_host = getenv("NCCL_HOSTID");
     snprintf(mine.nccl_host, sizeof mine.nccl_host, "%s", nccl_host ? nccl_host : "");
     c.sites = comm->sites = group_gather(world, &mine, sizeof mine, true);
