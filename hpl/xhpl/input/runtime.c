@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* Fitted to the H100's rates in docs/performance.md, as testing/unit/test_runtime.c checks. */
+/* Fitted to rates on the H100 and H200, which testing/unit/test_runtime.c lists and checks. */
 
 static const double GRID_EFFICIENCY = 0.93, CHECKSUM_EFFICIENCY = 0.93;
 static const double COLUMN_LATENCY = 0.9e-6; /* in seconds, that no update hides */
