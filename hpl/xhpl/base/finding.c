@@ -48,24 +48,28 @@ static Finding *append(Findings *findings, Finding finding) {
   return &findings->items[findings->count++];
 }
 
+static Finding *append_formatted(Findings *findings, FindingKind kind, Subject about,
+                                 double measured, double limit, const char *format,
+                                 va_list arguments) {
+  Finding finding = {kind, about, -1, measured, limit, .cause = KINDS[kind].cause};
+  vsnprintf(finding.message, sizeof finding.message, format, arguments);
+  return append(findings, finding);
+}
+
 Finding *findings_add(Findings *findings, FindingKind kind, Subject about, const char *format,
                       ...) {
-  Finding *finding =
-      append(findings, (Finding){kind, about, -1, NAN, NAN, .cause = KINDS[kind].cause});
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(finding->message, sizeof finding->message, format, arguments);
+  Finding *finding = append_formatted(findings, kind, about, NAN, NAN, format, arguments);
   va_end(arguments);
   return finding;
 }
 
 Finding *findings_add_measured(Findings *findings, FindingKind kind, Subject about, double measured,
                                double limit, const char *format, ...) {
-  Finding *finding =
-      append(findings, (Finding){kind, about, -1, measured, limit, .cause = KINDS[kind].cause});
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(finding->message, sizeof finding->message, format, arguments);
+  Finding *finding = append_formatted(findings, kind, about, measured, limit, format, arguments);
   va_end(arguments);
   return finding;
 }
