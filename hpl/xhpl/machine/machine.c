@@ -55,7 +55,7 @@ static Status agree_on_backend(Machine *machine, const MachineRequest *request) 
   if (machine_count_ranks(machine, GPU_BROKEN) > 0)
     return STATUS_DEVICE; /* that rank has said why */
   if (!mixed && (!absent || !request->needs_gpu)) return STATUS_OK;
-  if (machine->world->me == 0)
+  if (is_root(machine))
     name_ranks_without_gpu(machine, mixed ? "but other ranks have one; --backend cpu uses none"
                                           : "but the options ask for one");
   return STATUS_DEVICE;

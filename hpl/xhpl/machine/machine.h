@@ -37,6 +37,8 @@ typedef struct {
   RankInfo *ranks;   /* by world rank */
 } Machine;
 
+static inline bool is_root(const Machine *machine) { return machine->world->me == 0; }
+
 /* How the paths between the GPUs were chosen, when they last were. */
 Transports *transports(void);
 

@@ -26,15 +26,13 @@ bool report_open(void) {
   return run.state == OPEN;
 }
 
-/* Another rank reports only in place of a lost rank 0, which has written the first records. */
-static bool is_rank_0(void) { return run.machine->world->me == 0; }
-
 void report_refusal(void) {
   output_lock();
   if (run.state == NOT_BEGUN) {
     run.state = OPEN;
     outputs_open_json_only(run.options);
-    if (is_rank_0()) {
+    /* Another rank reports only in place of a lost rank 0, which has written these records. */
+    if (is_root(run.machine)) {
       report_run(run.machine, run.argv);
       json_plan(run.machine, run.plan, run.options->input);
     }
@@ -116,7 +114,7 @@ void report_summary(int status) {
     if (output_failed() && status == STATUS_OK) status = STATUS_BAD_INPUT;
     if (has_log() && options_accept(run.options)) report_acceptance(run.machine, status);
     json_begin_record("summary");
-    if (is_rank_0())
+    if (is_root(run.machine))
       figures(JSON, "tests=%g passed=%g failed=%g unchecked=%g skipped=%g records=%g",
               tests->passed + tests->failed + tests->unchecked + tests->skipped, tests->passed,
               tests->failed, tests->unchecked, tests->skipped, json_records_written());

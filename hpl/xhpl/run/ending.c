@@ -161,7 +161,7 @@ static int shut_down(Notice why, int status) {
   Activity now = activity_now();
   bool spans_nodes = machine_has_several_nodes(machine);
   Findings findings = keeps_notices(machine->world->me) ? find_cause(spans_nodes) : (Findings){0};
-  if (machine->world->me == ROOT_RANK || takes_over(&findings, &why)) {
+  if (is_root(machine) || takes_over(&findings, &why)) {
     if (findings.count > 0) status = (int)fatal_status(findings_status(&findings));
     report_ending(&findings, &now, status);
   }
@@ -199,7 +199,7 @@ static bool is_called_to_end(void) {
     has_root &= notices[i].kind < NOTICE_SILENT || notices[i].peer != ROOT_RANK;
   }
   free(notices);
-  return ends && (machine->world->me == ROOT_RANK || !has_root);
+  return ends && (is_root(machine) || !has_root);
 }
 
 void ending_check(void) {

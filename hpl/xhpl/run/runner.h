@@ -6,8 +6,6 @@
 #include "hpl/xhpl/run/run.h"
 #include "hpl/xhpl/run/trial.h"
 
-static inline bool is_root(const Machine *machine) { return machine->world->me == 0; }
-
 /* Runs tests on one grid at a time; this is what they have in common. */
 typedef struct {
   const Machine *machine;
