@@ -31,8 +31,8 @@ void solve_by_inverses(GpuQueue queue, View t, View inverses, const int32_t *uns
                     view_below(x, top));
 }
 
-static int64_t row_in_turn(const RowSwaps *swaps, int64_t turn) {
-  return swaps->backwards ? swaps->first + swaps->end - 1 - turn : turn;
+static int64_t row_of_swap(const RowSwaps *swaps, int64_t k) {
+  return swaps->backwards ? swaps->first + swaps->end - 1 - k : k;
 }
 
 /* Columns are taken as many at a time as stay in the cache. One that has many swaps is first read
@@ -46,7 +46,7 @@ static void swap_in_columns(const void *context, int64_t left, int64_t right) {
     for (int64_t i = op->first; many && i < op->a.rows; i += CACHE_LINE)
       (void)*(const volatile double *)view_at(op->a, i, left);
     for (int64_t k = op->first; k < op->end; k++) {
-      int64_t i = row_in_turn(op, k);
+      int64_t i = row_of_swap(op, k);
       int64_t other = op->pivots[i] - op->origin;
       for (int64_t j = left; other != i && j < min64(left + together, right); j++) {
         double held = *view_at(op->a, i, j);
@@ -65,7 +65,7 @@ void swap_rows_on_host(const RowSwaps *swaps) {
 void list_swapped_rows(const RowSwaps *swaps, int32_t *rows) {
   for (int32_t i = 0; i < swaps->a.rows; i++) rows[i] = i;
   for (int64_t k = swaps->first; k < swaps->end; k++) {
-    int64_t i = row_in_turn(swaps, k);
+    int64_t i = row_of_swap(swaps, k);
     int64_t other = swaps->pivots[i] - swaps->origin;
     int32_t held = rows[i];
     rows[i] = rows[other];

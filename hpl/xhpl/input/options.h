@@ -39,7 +39,7 @@ typedef struct {
   int expect_nvlinks; /* negative if not given */
   double min_gpu_gflops, min_node_gflops, min_link_gbs, max_drift, max_celsius;
   int max_corrected_ecc; /* negative if not given */
-  double round_seconds;  /* no flag: a chosen N is cut to about this long, but stays steady */
+  double round_seconds;  /* no flag: bounds a chosen N's time, but not under steady_order */
 } Options;
 
 /* Returns false with a message in `error`, which holds MESSAGE_BYTES. */

@@ -15,7 +15,7 @@ typedef struct {
    * earlier rounds. A strict run always applies a share that was given, and only --accept, which
    * says what it has not judged, waives the defaults. */
   double shortest_seconds, shortest_for_drift;
-  bool widened;
+  bool widened; /* by criteria_for_solves */
 } Criteria;
 
 static inline Criteria criteria_of(const Options *options) {

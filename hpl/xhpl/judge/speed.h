@@ -11,7 +11,7 @@ typedef enum { AGAINST_LIKE_GPUS, AGAINST_EARLIER, AGAINST_SPECIFICATION, BASELI
 
 typedef struct {
   bool judged[BASELINES];
-  bool too_short;  /* some solve that it led was, and so was compared loosely or not at all */
+  bool too_short;  /* a solve of its group was too short for the usual limits on speed */
   int first_order; /* of its first solves alone; 0 until then */
   double first_gflops;
 } GpuSpeed;

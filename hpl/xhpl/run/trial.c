@@ -30,7 +30,7 @@ static void on_backend_error(enum hplgpu_error kind, const char *message, void *
 }
 
 void trial_handle_errors(void) { hplgpu_set_error_handler(on_backend_error, NULL); }
-void set_gpu_errors_fatal(bool shared) { errors_are_fatal = shared; }
+void set_gpu_errors_fatal(bool are_fatal) { errors_are_fatal = are_fatal; }
 bool gpu_errors_are_fatal(void) { return errors_are_fatal; }
 bool trial_gpu_ended_run(void) { return gpu_ended_run; }
 const char *trial_first_failure(void) { return first_failure[0] ? first_failure : NULL; }

@@ -24,7 +24,7 @@ bool trial_gpu_ended_run(void);
 
 /* While set, an error of the backend ends the whole run, since other ranks would wait for this one
  * for ever. */
-void set_gpu_errors_fatal(bool shared);
+void set_gpu_errors_fatal(bool are_fatal);
 bool gpu_errors_are_fatal(void);
 
 void trial_open(Trial *trial, const Problem *problem, Grid *grid, Budget budget);
