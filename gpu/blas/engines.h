@@ -44,7 +44,6 @@ void resident_gemm(GpuQueue queue, const Gemm *op);
 void resident_trsm(GpuQueue queue, const Trsm *op);
 void host_trsm(const Trsm *op);
 void host_dcopy(const VectorCopy *op);
-const char *host_blas_name(void);
 
 /* offload.c, after gpu_offload_prepare: the order of its tiles; whether its latest call has changed
  * any of the result; and two buffers that are idle between its calls. */

@@ -1,9 +1,11 @@
-/* The library is recognised when the program runs, since libblas.so may be another's front, or
+/* What the host's BLAS offers beyond CBLAS: its name, and control of its threads. This is apart
+ * from settings.c, which is also linked where there is no CBLAS.
+ *
+ * The library is recognised when the program runs, since libblas.so may be another's front, or
  * be exchanged after the build. Weak references take nothing from a static library, so configure
  * names these functions to the linker as well. */
-#include "gpu/blas/library.h"
-
-#include "gpu/blas/engines.h"
+#include "gpu/blas/settings.h"
+#include "gpu/core/device.h"
 
 #include <stdio.h>
 
@@ -31,7 +33,7 @@ WEAK int bli_thread_get_num_threads(void);
 WEAK void omp_set_num_threads(int threads);
 WEAK int omp_get_max_threads(void);
 
-enum { NAME_BYTES = 200 };
+enum { NAME_BYTES = sizeof((GpuLibraries){0}.blas) };
 
 typedef struct {
   void (*name)(char *text);
@@ -97,8 +99,8 @@ int host_blas_threads(void) {
 
 const char *host_blas_variable(void) { return library().variable; }
 
-const char *host_blas_name(void) {
-  static char text[NAME_BYTES];
-  library().name(text);
-  return text;
+GpuLibraries gpu_libraries(void) {
+  GpuLibraries libraries = device_libraries();
+  library().name(libraries.blas);
+  return libraries;
 }

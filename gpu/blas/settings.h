@@ -23,6 +23,10 @@ GpuLibraries gpu_libraries(void);
 
 /* Sets the threads of CBLAS, where it can be told, and of the backend's own host loops. */
 void gpu_set_host_threads(int threads);
+/* The threads that CBLAS will use: 1 for a serial library, whatever it was given. */
+int host_blas_threads(void);
+/* The environment variable with which users set them. */
+const char *host_blas_variable(void);
 
 /* The rest is in lifetime.c. */
 

@@ -22,7 +22,7 @@ void device_leave(void *callers_context);
 /* Whether the program has called cudaDeviceReset on the open GPU, and so freed all that the backend
  * had there. This needs no backend_lock. */
 bool device_was_reset(void);
-void device_describe(GpuLibraries *libraries);
+GpuLibraries device_libraries(void); /* all but the host's BLAS */
 
 /* Whether the pointer may be to device memory. This starts nothing, and needs no backend_lock. */
 bool driver_may_own(const void *pointer);

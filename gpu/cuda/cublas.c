@@ -56,11 +56,7 @@ const char *cublas_load(void) {
   return NULL;
 }
 
-void cublas_describe(GpuLibraries *libraries) {
-  memcpy(libraries->cublas, found.cublas, sizeof found.cublas);
-  memcpy(libraries->math_mode, found.math_mode, sizeof found.math_mode);
-  memcpy(libraries->ignored_switches, found.ignored_switches, sizeof found.ignored_switches);
-}
+GpuLibraries cublas_describe(void) { return found; }
 
 bool cublas_succeeded(cublasStatus_t status, const char *function) {
   if (status == CUBLAS_STATUS_SUCCESS) return true;

@@ -171,11 +171,12 @@ void device_close(void) {
   backend.multiprocessors = 0;
 }
 
-void device_describe(GpuLibraries *libraries) {
-  snprintf(libraries->cuda, sizeof libraries->cuda, "%d.%d", CUDART_VERSION / 1000,
+GpuLibraries device_libraries(void) {
+  GpuLibraries libraries = cublas_describe();
+  snprintf(libraries.cuda, sizeof libraries.cuda, "%d.%d", CUDART_VERSION / 1000,
            CUDART_VERSION % 1000 / 10);
   if (backend.driver_version)
-    snprintf(libraries->driver, sizeof libraries->driver, "%d.%d", backend.driver_version / 1000,
+    snprintf(libraries.driver, sizeof libraries.driver, "%d.%d", backend.driver_version / 1000,
              backend.driver_version % 1000 / 10);
-  cublas_describe(libraries);
+  return libraries;
 }

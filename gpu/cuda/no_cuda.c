@@ -25,7 +25,7 @@ void device_close(void) {}
 void *device_enter(void) { return NULL; }
 void device_leave(void *callers_context) {}
 bool device_was_reset(void) { return false; }
-void device_describe(GpuLibraries *libraries) {}
+GpuLibraries device_libraries(void) { return (GpuLibraries){0}; }
 bool driver_may_own(const void *pointer) { return false; }
 void *driver_context(void) { return NULL; }
 bool device_ran_out_of_memory(void) { return false; }

@@ -99,7 +99,7 @@ extern CublasTable cublas;
 
 /* Returns why cuBLAS cannot be loaded, or NULL. */
 const char *cublas_load(void);
-void cublas_describe(GpuLibraries *libraries);
+GpuLibraries cublas_describe(void);
 
 /* A handle on a stream, in plain FP64 mode. NULL after an error. */
 cublasHandle_t cublas_new_handle(cudaStream_t stream);

@@ -1,6 +1,6 @@
 #include "hpl/xhpl/machine/binding.h"
 
-#include "gpu/blas/library.h"
+#include "gpu/blas/settings.h"
 #include "gpu/core/limits.h"
 #include "hpl/xhpl/base/fatal.h"
 #include "hpl/xhpl/base/say.h"
