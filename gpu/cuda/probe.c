@@ -2,8 +2,9 @@
 
 #include "gpu/core/memory.h"
 #include "gpu/core/probe_matrix.h"
-#include "gpu/cuda/fp8.h"
+#include "gpu/cuda/vendor.h"
 
+#include <cublasLt.h>
 #include <string.h>
 
 enum { ALIGNMENT = 16, BATCH = 8 };
@@ -35,8 +36,64 @@ typedef struct {
   const Arithmetic *arithmetic;
   ProbeMatrix matrix;
   void *a, *c;
-  Fp8Product fp8;
+  /* For FP8, which only cuBLASLt has. */
+  void *workspace;
+  cublasLtMatmulDesc_t operation;
+  cublasLtMatrixLayout_t a_layout, c_layout;
 } Product;
+
+#define SONAME_OF(major) "libcublasLt.so." VENDOR_TEXT(major)
+#define LT(function, ...) (!gpu_failed() && cublas_succeeded(lt.function(__VA_ARGS__), #function))
+
+enum { WORKSPACE_BYTES = 32 << 20 }; /* what NVIDIA recommends for Hopper */
+
+static struct { CUBLASLT_FUNCTIONS(VENDOR_FIELD) } lt;
+
+/* cuBLAS has loaded it already. */
+static bool load_cublaslt(void) {
+  const char *why;
+  void *library = vendor_open(SONAME_OF(CUBLAS_VER_MAJOR), &why);
+  if (!library) return false;
+  const char *missing = NULL;
+#define BIND(name) VENDOR_BIND(lt, library, missing, name)
+  CUBLASLT_FUNCTIONS(BIND)
+  return !missing;
+}
+
+/* A handle of cuBLAS's is documented to serve as one of cuBLASLt's. */
+static cublasStatus_t fp8_multiply(const Product *p) {
+  const float one = 1;
+  const float zero = 0;
+  cublasLtHandle_t handle = (cublasLtHandle_t)queue_cublas(QUEUE);
+  if (gpu_failed()) return CUBLAS_STATUS_SUCCESS;
+  return lt.cublasLtMatmul(handle, p->operation, &one, p->a, p->a_layout, p->a, p->a_layout, &zero,
+                           p->c, p->c_layout, p->c, p->c_layout, NULL, p->workspace,
+                           WORKSPACE_BYTES, queue_stream(QUEUE));
+}
+
+/* Tries the product once. False if cuBLASLt has none for this GPU and order, or after an error. */
+static bool fp8_open(Product *p) {
+  const int32_t transposed = CUBLAS_OP_T;
+  int64_t order = p->matrix.order;
+  uint64_t n = (uint64_t)order;
+  if (!load_cublaslt()) return false;
+  p->workspace = gpu_alloc(GPU_DEVICE, WORKSPACE_BYTES);
+  if (!LT(cublasLtMatmulDescCreate, &p->operation, CUBLAS_COMPUTE_32F, CUDA_R_32F) ||
+      !LT(cublasLtMatmulDescSetAttribute, p->operation, CUBLASLT_MATMUL_DESC_TRANSA, &transposed,
+          sizeof transposed) ||
+      !LT(cublasLtMatrixLayoutCreate, &p->a_layout, CUDA_R_8F_E4M3, n, n, order) ||
+      !LT(cublasLtMatrixLayoutCreate, &p->c_layout, CUDA_R_32F, n, n, order))
+    return false;
+  cublasStatus_t status = fp8_multiply(p);
+  return status != CUBLAS_STATUS_NOT_SUPPORTED && cublas_succeeded(status, "cublasLtMatmul");
+}
+
+static void fp8_close(const Product *p) {
+  if (p->operation) lt.cublasLtMatmulDescDestroy(p->operation);
+  if (p->a_layout) lt.cublasLtMatrixLayoutDestroy(p->a_layout);
+  if (p->c_layout) lt.cublasLtMatrixLayoutDestroy(p->c_layout);
+  gpu_free(p->workspace);
+}
 
 static void multiply(const void *context) {
   const Product *p = context;
@@ -55,7 +112,7 @@ static void multiply(const void *context) {
   int k = (int)p->matrix.order;
   cublasHandle_t handle = queue_cublas(QUEUE);
   if (input == CUDA_R_8F_E4M3)
-    fp8_multiply(&p->fp8);
+    cublas_succeeded(fp8_multiply(p), "cublasLtMatmul");
   else if (p->matrix.batch == 1)
     (void)CUBLAS(cublasGemmEx, handle, CUBLAS_OP_T, CUBLAS_OP_N, m, m, k, &one, p->a, input, k,
                  p->a, input, k, &zero, p->c, output, m, compute, CUBLAS_GEMM_DEFAULT);
@@ -97,7 +154,7 @@ ProbeRate probe_gemm(ProbeGemm kind, int order, double seconds) {
   p.c = gpu_alloc(GPU_DEVICE, (size_t)c_bytes);
   bool ready = host && p.a && p.c && probe_matrix_fill(&p.matrix, host);
   if (ready) gpu_copy_bytes(QUEUE, p.a, host, (size_t)a_bytes);
-  rate.refused = ready && kind == PROBE_FP8 && !fp8_open(&p.fp8, QUEUE, n, p.a, p.c);
+  rate.refused = ready && kind == PROBE_FP8 && !fp8_open(&p);
   if (ready && !rate.refused) {
     device_zero(QUEUE,
                 view_typed(arithmetic->format.sums, p.c, block, batch * block, block, false));
@@ -107,7 +164,7 @@ ProbeRate probe_gemm(ProbeGemm kind, int order, double seconds) {
     device_wait(QUEUE);
     if (!gpu_failed()) probe_matrix_check(&p.matrix, host, &rate.check);
   }
-  fp8_close(&p.fp8);
+  fp8_close(&p);
   gpu_free(host);
   gpu_free(p.a);
   gpu_free(p.c);

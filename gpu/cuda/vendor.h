@@ -39,6 +39,14 @@ void *vendor_symbol(void *library, const char *name);
   X(cublasGemmEx)                                                                                  \
   X(cublasGemmStridedBatchedEx)
 
+#define CUBLASLT_FUNCTIONS(X)                                                                      \
+  X(cublasLtMatmulDescCreate)                                                                      \
+  X(cublasLtMatmulDescSetAttribute)                                                                \
+  X(cublasLtMatmulDescDestroy)                                                                     \
+  X(cublasLtMatrixLayoutCreate)                                                                    \
+  X(cublasLtMatrixLayoutDestroy)                                                                   \
+  X(cublasLtMatmul)
+
 #define NVML_FUNCTIONS(X)                                                                          \
   X(nvmlInit)                                                                                      \
   X(nvmlShutdown)                                                                                  \

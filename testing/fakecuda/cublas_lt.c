@@ -1,7 +1,8 @@
 /* cuBLASLt, as far as the probe's FP8 product needs it. FAKECUDA_NO_FP8=1 makes it refuse. */
-#include "gpu/cuda/fp8.h"
+#include "gpu/cuda/vendor.h"
 #include "testing/fakecuda/fake.h"
 
+#include <cublasLt.h>
 #include <stdlib.h>
 
 /* NOLINTBEGIN(misc-unused-parameters) */
