@@ -1,7 +1,7 @@
 #include "gpu/ops/mixed.h"
 
 #include "gpu/ops/launching.h"
-#include "gpu/ops/mixed_twins.h"
+#include "gpu/ops/twins.h"
 
 static void count_for(View result, double flops) {
   count_work(&backend.counts[on_device(result.data) ? HPLGPU_ROUTE_DEVICE : HPLGPU_ROUTE_CPU],

@@ -1,5 +1,4 @@
-#include "gpu/ops/mixed_twins.h"
-
+/* The twins of the operations in gpu/core/mixed.h. */
 #include "gpu/core/parallel.h"
 #include "gpu/ops/twins.h"
 

@@ -1,7 +1,7 @@
 #include "gpu/ops/hardware_tests.h"
 
 #include "gpu/ops/launching.h"
-#include "gpu/ops/mixed_twins.h"
+#include "gpu/ops/twins.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-/* The twins of the operations that move, generate and factor. */
+/* The twins of the operations in gpu/core/operations.h. */
 #include "gpu/ops/twins.h"
 #include "gpu/core/arithmetic.h"
 #include "gpu/core/parallel.h"
@@ -250,4 +250,34 @@ static void sum_some_rows(const void *context, int64_t first, int64_t end) {
 
 void twin_row_sums(const RowSums *op) {
   parallel_for(op->a.rows, view_bytes(op->a), sum_some_rows, op);
+}
+
+static void record_fault(CheckState *state, uint64_t label) {
+  if (label < state->first_fault) state->first_fault = label;
+}
+
+void twin_balance(const Balance *op) {
+  for (int64_t i = 0; i < op->count; i++) {
+    double allowed;
+    if (!row_balances(op, i, &allowed)) record_fault(op->state, op->label);
+    if (magnitude_of(allowed) > op->state->widest_tolerance)
+      op->state->widest_tolerance = magnitude_of(allowed);
+  }
+}
+
+void twin_seal(const Seal *op) {
+  int64_t words = sealed_words(op->rows);
+  for (int64_t i = 0; i < op->rows.rows; i++) {
+    char *row = view_address(op->rows, i, 0);
+    uint64_t sum = 0;
+    for (int64_t j = 0; j < words; j++) {
+      uint64_t bits;
+      memcpy(&bits, row + j * sizeof bits, sizeof bits);
+      sum += checksum_term(bits, j);
+    }
+    if (!op->state)
+      memcpy(row + words * sizeof sum, &sum, sizeof sum);
+    else if (memcmp(row + words * sizeof sum, &sum, sizeof sum) != 0)
+      record_fault(op->state, op->label);
+  }
 }

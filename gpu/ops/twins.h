@@ -4,9 +4,10 @@
 #define GPU_OPS_TWINS_H
 
 #include "gpu/core/crt.h"
+#include "gpu/core/mixed.h"
 #include "gpu/core/operations.h"
 
-/* twins.c and check_twins.c */
+/* twins.c */
 void twin_generate(const Generate *op);
 void twin_transpose(const Transpose *op);
 void twin_move_rows(const MoveRows *op);
@@ -32,5 +33,17 @@ void twin_judge_product(const JudgeProduct *op);
 void twin_take_residues(const TakeResidues *op);
 void twin_multiply_residues(const MultiplyResidues *op);
 void twin_rebuild(const Rebuild *op);
+
+/* mixed_twins.c */
+void twin_generate_single(const GenerateSingle *op);
+void twin_generated_product(const GeneratedProduct *op);
+void twin_narrow(const Narrow *op);
+void twin_invert_leaf(const InvertLeaf *op);
+void twin_narrow_product(const NarrowProduct *op);
+/* All three are FP32, and c is column-major. */
+void host_single_gemm(const Gemm *op);
+/* An element of a narrow matrix. FP16 is rounded to the nearest, and to even. */
+float narrow_load(View v, int64_t i, int64_t j);
+void narrow_store(View v, int64_t i, int64_t j, float value);
 
 #endif

@@ -1,6 +1,6 @@
 /* cuBLAS's products in other formats, as far as the product uses them. */
 #include "gpu/core/probe.h"
-#include "gpu/ops/mixed_twins.h"
+#include "gpu/ops/twins.h"
 #include "testing/fakecuda/fake.h"
 
 #include <cblas.h>

@@ -1,6 +1,5 @@
 /* The kernels' launchers, which queue their C twins. */
 #include "gpu/blas/engines.h"
-#include "gpu/ops/mixed_twins.h"
 #include "gpu/ops/twins.h"
 #include "testing/fakecuda/fake.h"
 

@@ -1,7 +1,7 @@
 /* The operations of HPL-MxP: the twins against their definitions, and on a GPU each kernel against
  * its twin. Whole arrays are compared, padding included, so a write out of place fails too. */
 #include "gpu/ops/mixed.h"
-#include "gpu/ops/mixed_twins.h"
+#include "gpu/ops/twins.h"
 #include "testing/unit/check.h"
 
 #include <stdlib.h>
