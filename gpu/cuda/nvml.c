@@ -9,39 +9,15 @@
 static const double SAMPLE_SECONDS = 0.1, SHORTEST_FOR_ENERGY = 0.4;
 
 static struct {
-  bool open, running, was_slowed;
+  bool running, was_slowed;
   pthread_t thread;
   pthread_mutex_t lock;
   pthread_cond_t wake;
   double start, start_joules;
-  ErrorCounts first_errors, last_errors;
   double watts_sum;
   long readings, thermal_readings, stride;
   Telemetry seen;
 } watch = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
-
-const char *telemetry_open(const char *uuid) {
-  const char *why_not = nvml_open(uuid);
-  watch.open = !why_not;
-  if (watch.open) watch.first_errors = watch.last_errors = nvml_error_counts();
-  return why_not;
-}
-
-void telemetry_close(void) {
-  nvml_close();
-  watch.open = false;
-}
-
-static void count_errors(Telemetry *seen) {
-  ErrorCounts now = nvml_error_counts();
-  seen->new_corrected_errors = now.corrected - watch.last_errors.corrected;
-  seen->new_uncorrected_errors = now.uncorrected - watch.last_errors.uncorrected;
-  seen->new_pcie_replays = now.pcie_replays - watch.last_errors.pcie_replays;
-  seen->new_nvlink_errors = now.nvlink - watch.last_errors.nvlink;
-  seen->all_corrected_errors = now.corrected - watch.first_errors.corrected;
-  nvml_take_xids(seen);
-  watch.last_errors = now;
-}
 
 static nvmlReturn_t get_clock(nvmlDevice_t device, unsigned *value) {
   return nvml.nvmlDeviceGetClockInfo(device, NVML_CLOCK_SM, value);
@@ -118,7 +94,7 @@ static void *sample_until_stopped(void *unused) {
 }
 
 void telemetry_start(void) {
-  if (!watch.open) return;
+  if (!nvml.open) return;
   watch.seen = (Telemetry){.peak_watts = NAN,
                            .lowest_megahertz = NAN,
                            .highest_megahertz = NAN,
@@ -162,12 +138,7 @@ bool telemetry_stop(Telemetry *telemetry) {
   seen->thermal_seconds = seen->knows_throttling
                               ? seconds * (double)watch.thermal_readings / (double)watch.readings
                               : NAN;
-  seen->limit_watts = nvml_reading(nvml.nvmlDeviceGetEnforcedPowerLimit) / 1000;
-  count_errors(seen);
-  seen->pcie_width = nvml_reading(nvml.nvmlDeviceGetCurrPcieLinkWidth);
-  seen->widest_pcie =
-      nvml_is_chip_to_chip() ? NAN : nvml_reading(nvml.nvmlDeviceGetMaxPcieLinkWidth);
-  nvml_take_failure(seen);
+  nvml_end_window(seen);
   *telemetry = *seen;
   return true;
 }

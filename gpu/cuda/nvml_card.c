@@ -6,67 +6,20 @@
 
 Nvml nvml;
 
+/* Errors since the driver was loaded. */
+typedef struct {
+  double corrected, uncorrected, pcie_replays, nvlink;
+} ErrorCounts;
+
 static bool started;
 static nvmlEventSet_t xids;
 static nvmlReturn_t failure;
-
-/* CUDA gives a MIG instance's UUID like any other, but NVML knows it as MIG-..., and has sensors
- * only for the card that it is part of. */
-static nvmlReturn_t find_card(const char *uuid, nvmlDevice_t *card) {
-  nvmlReturn_t status = nvml.nvmlDeviceGetHandleByUUID(uuid, card);
-  if (status == NVML_SUCCESS) return status;
-  char name[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
-  snprintf(name, sizeof name, "MIG%s", uuid + strlen("GPU"));
-  nvmlDevice_t instance;
-  if (nvml.nvmlDeviceGetHandleByUUID(name, &instance) != NVML_SUCCESS) return status;
-  return nvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(instance, card);
-}
-
-static void listen_for_xids(void) {
-  if (nvml.nvmlEventSetCreate && nvml.nvmlDeviceRegisterEvents && nvml.nvmlEventSetWait_v2 &&
-      nvml.nvmlEventSetFree && nvml.nvmlEventSetCreate(&xids) == NVML_SUCCESS)
-    nvml.nvmlDeviceRegisterEvents(nvml.card, nvmlEventTypeXidCriticalError, xids);
-}
-
-const char *nvml_open(const char *uuid) {
-  const char *why = NULL;
-  void *library = vendor_open("libnvidia-ml.so.1", &why);
-  if (!library) return why;
-  const char *missing = NULL;
-#define BIND(name) VENDOR_BIND(nvml, library, missing, name)
-  NVML_FUNCTIONS(BIND)
-  if (missing) return "libnvidia-ml.so.1 is too old";
-  NVML_OPTIONAL_FUNCTIONS(BIND)
-  (void)missing;
-  void *reasons = vendor_symbol(library, "nvmlDeviceGetCurrentClocksEventReasons");
-  *(void **)&nvml.clock_reasons =
-      reasons ? reasons : vendor_symbol(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
-  nvmlReturn_t status = nvml.nvmlInit();
-  started = status == NVML_SUCCESS;
-  if (started) status = find_card(uuid, &nvml.card);
-  if (status != NVML_SUCCESS) return nvml.nvmlErrorString(status);
-  listen_for_xids();
-  return NULL;
-}
-
-void nvml_close(void) {
-  if (xids) nvml.nvmlEventSetFree(xids);
-  if (started) nvml.nvmlShutdown();
-  xids = NULL;
-  started = false;
-}
+static ErrorCounts first_errors, last_errors;
 
 /* Many sensors fail now and then on a sound card, but not in these two ways. */
 static bool answered(nvmlReturn_t status) {
   if (status == NVML_ERROR_GPU_IS_LOST || status == NVML_ERROR_RESET_REQUIRED) failure = status;
   return status == NVML_SUCCESS;
-}
-
-void nvml_take_failure(Telemetry *seen) {
-  if (failure != NVML_SUCCESS)
-    snprintf(seen->failure, sizeof seen->failure, "%s (%d)", nvml.nvmlErrorString(failure),
-             (int)failure);
-  failure = NVML_SUCCESS;
 }
 
 double nvml_reading(nvmlReturn_t (*get)(nvmlDevice_t, unsigned *)) {
@@ -92,13 +45,13 @@ double nvml_memory_celsius(void) {
   return celsius > 0 ? celsius : NAN;
 }
 
-bool nvml_is_chip_to_chip(void) {
+static bool is_chip_to_chip(void) {
   enum { C2C_LINK_COUNT = 170 }; /* which older headers do not name */
   return field(C2C_LINK_COUNT, 0) > 0;
 }
 
 /* A code that repeats is listed once. What does not fit stays queued for the next call. */
-void nvml_take_xids(Telemetry *seen) {
+static void take_xids(Telemetry *seen) {
   nvmlEventData_t event;
   for (int i = 0; xids && i < 100 && seen->xid_count < TELEMETRY_XIDS &&
                   nvml.nvmlEventSetWait_v2(xids, &event, 0) == NVML_SUCCESS;
@@ -141,10 +94,76 @@ static double ecc_errors(nvmlMemoryErrorType_t type) {
   return status == NVML_SUCCESS ? (double)count : NAN;
 }
 
-ErrorCounts nvml_error_counts(void) {
+static ErrorCounts error_counts(void) {
   return (ErrorCounts){ecc_errors(NVML_MEMORY_ERROR_TYPE_CORRECTED),
                        ecc_errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED),
                        nvml_reading(nvml.nvmlDeviceGetPcieReplayCounter), nvlink_errors()};
+}
+
+/* CUDA gives a MIG instance's UUID like any other, but NVML knows it as MIG-..., and has sensors
+ * only for the card that it is part of. */
+static nvmlReturn_t find_card(const char *uuid, nvmlDevice_t *card) {
+  nvmlReturn_t status = nvml.nvmlDeviceGetHandleByUUID(uuid, card);
+  if (status == NVML_SUCCESS) return status;
+  char name[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
+  snprintf(name, sizeof name, "MIG%s", uuid + strlen("GPU"));
+  nvmlDevice_t instance;
+  if (nvml.nvmlDeviceGetHandleByUUID(name, &instance) != NVML_SUCCESS) return status;
+  return nvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(instance, card);
+}
+
+static void listen_for_xids(void) {
+  if (nvml.nvmlEventSetCreate && nvml.nvmlDeviceRegisterEvents && nvml.nvmlEventSetWait_v2 &&
+      nvml.nvmlEventSetFree && nvml.nvmlEventSetCreate(&xids) == NVML_SUCCESS)
+    nvml.nvmlDeviceRegisterEvents(nvml.card, nvmlEventTypeXidCriticalError, xids);
+}
+
+const char *telemetry_open(const char *uuid) {
+  const char *why = NULL;
+  void *library = vendor_open("libnvidia-ml.so.1", &why);
+  if (!library) return why;
+  const char *missing = NULL;
+#define BIND(name) VENDOR_BIND(nvml, library, missing, name)
+  NVML_FUNCTIONS(BIND)
+  if (missing) return "libnvidia-ml.so.1 is too old";
+  NVML_OPTIONAL_FUNCTIONS(BIND)
+  (void)missing;
+  void *reasons = vendor_symbol(library, "nvmlDeviceGetCurrentClocksEventReasons");
+  *(void **)&nvml.clock_reasons =
+      reasons ? reasons : vendor_symbol(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
+  nvmlReturn_t status = nvml.nvmlInit();
+  started = status == NVML_SUCCESS;
+  if (started) status = find_card(uuid, &nvml.card);
+  if (status != NVML_SUCCESS) return nvml.nvmlErrorString(status);
+  listen_for_xids();
+  first_errors = last_errors = error_counts();
+  nvml.open = true;
+  return NULL;
+}
+
+void telemetry_close(void) {
+  if (xids) nvml.nvmlEventSetFree(xids);
+  if (started) nvml.nvmlShutdown();
+  xids = NULL;
+  started = nvml.open = false;
+}
+
+void nvml_end_window(Telemetry *seen) {
+  seen->limit_watts = nvml_reading(nvml.nvmlDeviceGetEnforcedPowerLimit) / 1000;
+  ErrorCounts now = error_counts();
+  seen->new_corrected_errors = now.corrected - last_errors.corrected;
+  seen->new_uncorrected_errors = now.uncorrected - last_errors.uncorrected;
+  seen->new_pcie_replays = now.pcie_replays - last_errors.pcie_replays;
+  seen->new_nvlink_errors = now.nvlink - last_errors.nvlink;
+  seen->all_corrected_errors = now.corrected - first_errors.corrected;
+  last_errors = now;
+  take_xids(seen);
+  seen->pcie_width = nvml_reading(nvml.nvmlDeviceGetCurrPcieLinkWidth);
+  seen->widest_pcie = is_chip_to_chip() ? NAN : nvml_reading(nvml.nvmlDeviceGetMaxPcieLinkWidth);
+  if (failure != NVML_SUCCESS)
+    snprintf(seen->failure, sizeof seen->failure, "%s (%d)", nvml.nvmlErrorString(failure),
+             (int)failure);
+  failure = NVML_SUCCESS;
 }
 
 static nvmlReturn_t get_driver(nvmlDevice_t card, char *text, unsigned size) {
@@ -178,7 +197,7 @@ Inventory telemetry_inventory(void) {
                      .limit_watts = nvml_reading(nvml.nvmlDeviceGetEnforcedPowerLimit) / 1000,
                      .default_limit_watts =
                          nvml_reading(nvml.nvmlDeviceGetPowerManagementDefaultLimit) / 1000,
-                     .chip_to_chip = nvml_is_chip_to_chip(),
+                     .chip_to_chip = is_chip_to_chip(),
                      .pcie_generation = nvml_reading(nvml.nvmlDeviceGetMaxPcieLinkGeneration),
                      .pcie_width = nvml_reading(nvml.nvmlDeviceGetMaxPcieLinkWidth),
                      .pcie_replays = nvml_reading(nvml.nvmlDeviceGetPcieReplayCounter),

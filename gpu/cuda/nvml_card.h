@@ -16,29 +16,16 @@ typedef struct {
   /* Drivers know it under either of two names. */
   nvmlReturn_t (*clock_reasons)(nvmlDevice_t, unsigned long long *);
   nvmlDevice_t card;
+  bool open;
 } Nvml;
 
 extern Nvml nvml;
-
-/* Returns why not, or NULL. */
-const char *nvml_open(const char *uuid);
-void nvml_close(void);
 
 /* Each of these gives NaN for what the card or the driver does not report. */
 double nvml_reading(nvmlReturn_t (*get)(nvmlDevice_t, unsigned *));
 double nvml_memory_celsius(void);
 
-bool nvml_is_chip_to_chip(void);
-
-/* These two fill in what has happened since their last call. */
-void nvml_take_xids(Telemetry *seen);
-void nvml_take_failure(Telemetry *seen);
-
-/* Errors since the driver was loaded. */
-typedef struct {
-  double corrected, uncorrected, pcie_replays, nvlink;
-} ErrorCounts;
-
-ErrorCounts nvml_error_counts(void);
+/* Fills in the card's limits and link as they are now, and its errors since the last call. */
+void nvml_end_window(Telemetry *seen);
 
 #endif
