@@ -1,8 +1,10 @@
 /* telemetry.h: samples the card's sensors while a solve runs. */
 #include "gpu/cuda/nvml_card.h"
 
+#include <errno.h>
 #include <math.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <time.h>
 
 /* The energy counter moves about ten times a second, so a short window says nothing of energy. */
@@ -11,13 +13,12 @@ static const double SAMPLE_SECONDS = 0.1, SHORTEST_FOR_ENERGY = 0.4;
 static struct {
   bool running, was_slowed;
   pthread_t thread;
-  pthread_mutex_t lock;
-  pthread_cond_t wake;
+  sem_t stop;
   double start, start_joules;
   double watts_sum;
   long readings, thermal_readings, stride;
   Telemetry seen;
-} watch = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+} watch;
 
 static nvmlReturn_t get_clock(nvmlDevice_t device, unsigned *value) {
   return nvml.nvmlDeviceGetClockInfo(device, NVML_CLOCK_SM, value);
@@ -80,17 +81,15 @@ static void take_sample(Telemetry *seen) {
 }
 
 static void *sample_until_stopped(void *unused) {
-  pthread_mutex_lock(&watch.lock);
-  while (watch.running) {
+  for (;;) {
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);
     until.tv_nsec += (long)(SAMPLE_SECONDS * 1e9);
     until.tv_sec += until.tv_nsec / 1000000000;
     until.tv_nsec %= 1000000000;
-    if (pthread_cond_timedwait(&watch.wake, &watch.lock, &until) != 0) take_sample(&watch.seen);
+    if (sem_timedwait(&watch.stop, &until) == 0) return unused;
+    if (errno == ETIMEDOUT) take_sample(&watch.seen);
   }
-  pthread_mutex_unlock(&watch.lock);
-  return unused;
 }
 
 void telemetry_start(void) {
@@ -105,8 +104,8 @@ void telemetry_start(void) {
   watch.stride = 1;
   watch.start_joules = joules_so_far();
   watch.start = gpu_clock();
-  watch.running = true;
-  if (pthread_create(&watch.thread, NULL, sample_until_stopped, NULL) != 0) watch.running = false;
+  sem_init(&watch.stop, 0, 0);
+  watch.running = pthread_create(&watch.thread, NULL, sample_until_stopped, NULL) == 0;
 }
 
 /* The mean is from the energy counter, which may be a step ahead. The peak is from readings that
@@ -125,10 +124,8 @@ bool telemetry_stop(Telemetry *telemetry) {
   Telemetry *seen = &watch.seen;
   double seconds = gpu_clock() - watch.start;
   double joules = joules_so_far() - watch.start_joules;
-  pthread_mutex_lock(&watch.lock);
   watch.running = false;
-  pthread_cond_signal(&watch.wake);
-  pthread_mutex_unlock(&watch.lock);
+  sem_post(&watch.stop);
   pthread_join(watch.thread, NULL);
   if (watch.readings == 0) take_sample(seen);
 
