@@ -17,7 +17,7 @@ enum { MIN_OPERANDS = 4, MAX_OPERANDS = 48, CACHE_PARTS = 16 };
 typedef struct {
   double *data;
   GpuEvent *filled, *released; /* by the upload; by the last work that used it */
-  View holds;                  /* the host tile that it caches, during one product */
+  View holds;                  /* its host tile; an operand's is cached during one product */
 } Buffer;
 
 typedef struct Offload {
@@ -25,10 +25,7 @@ typedef struct Offload {
   int64_t tile, depth;
   Buffer buffers[RESULTS + MAX_OPERANDS];
   int operands, results_taken, operands_taken;
-  struct {
-    View host, device;
-    Buffer *buffer;
-  } unsent; /* the result that is downloaded while the next is computed */
+  Buffer *unsent; /* the result that is downloaded while the next is computed */
   Staging staging;
   bool wrote; /* the latest call has begun to change its result */
 } Offload;
@@ -132,21 +129,22 @@ static Buffer *fetch_operand(Offload *pool, GpuQueue queue, View host, const Buf
 }
 
 static void send_back(Offload *pool) {
-  if (!pool->unsent.buffer) return;
-  gpu_event_await(GPU_QUEUE_DOWNLOAD, pool->unsent.buffer->filled);
+  const Buffer *result = pool->unsent;
+  if (!result) return;
+  gpu_event_await(GPU_QUEUE_DOWNLOAD, result->filled);
   pool->wrote |= !gpu_failed();
-  staging_download(&pool->staging, GPU_QUEUE_DOWNLOAD, pool->unsent.host, pool->unsent.device);
-  gpu_event_record(GPU_QUEUE_DOWNLOAD, pool->unsent.buffer->released);
-  pool->unsent.buffer = NULL;
+  staging_download(&pool->staging, GPU_QUEUE_DOWNLOAD, result->holds,
+                   place_in(result, result->holds));
+  gpu_event_record(GPU_QUEUE_DOWNLOAD, result->released);
+  pool->unsent = NULL;
 }
 
 /* Once a result's arithmetic is queued, downloads the previous result while that runs. */
-static void store(Offload *pool, GpuQueue queue, Buffer *buffer, View host, View device) {
+static void store(Offload *pool, GpuQueue queue, Buffer *buffer, View host) {
   gpu_event_record(queue, buffer->filled);
   send_back(pool);
-  pool->unsent.buffer = buffer;
-  pool->unsent.host = host;
-  pool->unsent.device = device;
+  buffer->holds = host;
+  pool->unsent = buffer;
 }
 
 static void finish(Offload *pool) {
@@ -169,7 +167,7 @@ static void gemm_tile(Offload *pool, GpuQueue queue, const Gemm *op, View a, Vie
     gpu_event_record(queue, right->released);
     part.beta = 1;
   }
-  store(pool, queue, result, c, part.c);
+  store(pool, queue, result, c);
 }
 
 /* Equal tiles, so that no sliver is left to cost a whole pass over the other operand. */
@@ -203,7 +201,7 @@ static void trsm_in_strips(GpuQueue queue, const Trsm *op) {
     part.b = load(pool, queue, result, strip, true);
     resident_trsm(queue, &part);
     gpu_event_record(queue, triangle->released);
-    store(pool, queue, result, strip, part.b);
+    store(pool, queue, result, strip);
   }
   finish(pool);
 }
