@@ -8,13 +8,12 @@ enum { LARGEST_SLOT = 4 << 20 /* doubles */ };
 void staging_open(Staging *ring, int64_t entries, int64_t line) {
   ring->capacity = max64(line, min64(entries, LARGEST_SLOT));
   ring->memory = gpu_alloc(GPU_PINNED, (size_t)ring->capacity * STAGING_SLOTS * sizeof(double));
-  for (int i = 0; ring->memory && i < STAGING_SLOTS; i++)
-    ring->slots[i] = (StagingSlot){ring->memory + i * ring->capacity, device_event_new(false)};
+  for (int i = 0; ring->memory && i < STAGING_SLOTS; i++) ring->copied[i] = device_event_new(false);
 }
 
 void staging_close(Staging *ring) {
   for (int i = 0; i < STAGING_SLOTS; i++)
-    if (ring->slots[i].copied) device_event_free(ring->slots[i].copied);
+    if (ring->copied[i]) device_event_free(ring->copied[i]);
   gpu_free(ring->memory);
 }
 
@@ -28,12 +27,12 @@ static int64_t pieces_in(const Staging *ring, View v) {
   return ceil_div(v.rows, ring->capacity / v.cols);
 }
 
-static View packed_in(const StagingSlot *slot, View piece) {
-  return view_of(slot->data, piece.rows, piece.cols, piece.cols, true);
+static View packed_in(const Staging *ring, int64_t slot, View piece) {
+  return view_of(ring->memory + slot * ring->capacity, piece.rows, piece.cols, piece.cols, true);
 }
 
 bool staging_is_ready(const Staging *ring) {
-  return device_event_reached(ring->slots[ring->next].copied);
+  return device_event_reached(ring->copied[ring->next]);
 }
 
 void staging_upload(Staging *ring, GpuQueue queue, View device, View host) {
@@ -44,13 +43,13 @@ void staging_upload(Staging *ring, GpuQueue queue, View device, View host) {
   device = view_as_rows(device);
   host = view_as_rows(host);
   for (int64_t i = 0; i < pieces_in(ring, host); i++) {
-    const StagingSlot *slot = &ring->slots[ring->next];
+    int slot = ring->next;
     ring->next = (ring->next + 1) % STAGING_SLOTS;
-    if (!device_event_wait(slot->copied)) return;
+    if (!device_event_wait(ring->copied[slot])) return;
     View piece = piece_of(ring, host, i);
-    host_copy(packed_in(slot, piece), piece);
-    gpu_copy(queue, piece_of(ring, device, i), packed_in(slot, piece));
-    device_event_record(queue, slot->copied);
+    host_copy(packed_in(ring, slot, piece), piece);
+    gpu_copy(queue, piece_of(ring, device, i), packed_in(ring, slot, piece));
+    device_event_record(queue, ring->copied[slot]);
   }
 }
 
@@ -65,15 +64,15 @@ void staging_download(const Staging *ring, GpuQueue queue, View host, View devic
   int64_t requested = 0;
   for (int64_t i = 0; i < pieces; i++) {
     for (; requested < min64(pieces, i + STAGING_SLOTS); requested++) {
-      const StagingSlot *slot = &ring->slots[requested % STAGING_SLOTS];
+      int64_t slot = requested % STAGING_SLOTS;
       View piece = piece_of(ring, device, requested);
-      device_event_await(queue, slot->copied);
-      gpu_copy(queue, packed_in(slot, piece), piece);
-      device_event_record(queue, slot->copied);
+      device_event_await(queue, ring->copied[slot]);
+      gpu_copy(queue, packed_in(ring, slot, piece), piece);
+      device_event_record(queue, ring->copied[slot]);
     }
-    const StagingSlot *slot = &ring->slots[i % STAGING_SLOTS];
-    if (!device_event_wait(slot->copied)) return;
+    int64_t slot = i % STAGING_SLOTS;
+    if (!device_event_wait(ring->copied[slot])) return;
     View piece = piece_of(ring, host, i);
-    host_copy(piece, packed_in(slot, piece));
+    host_copy(piece, packed_in(ring, slot, piece));
   }
 }

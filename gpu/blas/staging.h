@@ -9,14 +9,9 @@
 enum { STAGING_SLOTS = 4 };
 
 typedef struct {
-  double *data;
-  void *copied; /* its latest copy to or from the device has ended */
-} StagingSlot;
-
-typedef struct {
   double *memory;
-  int64_t capacity; /* of a slot */
-  StagingSlot slots[STAGING_SLOTS];
+  int64_t capacity;            /* of a slot */
+  void *copied[STAGING_SLOTS]; /* the slot's latest copy to or from the device has ended */
   int next;
 } Staging;
 

@@ -17,19 +17,17 @@ typedef struct Transfers {
   double *bounce; /* on the device, where a tile changes its storage order */
 } Transfers;
 
-static int64_t bounce_capacity(const Transfers *transfers) {
-  return BOUNCE_SLOTS * transfers->ring.capacity;
-}
+int64_t gpu_transfer_tile(void) { return BOUNCE_SLOTS * backend.transfers->ring.capacity; }
 
 double gpu_transfers_prepare(double device_bytes) {
   Transfers *made = backend.transfers;
   if (!made && !gpu_failed() && (made = backend.transfers = backend_part_new(sizeof *made))) {
     double slot = fmax(0, device_bytes) / sizeof(double) / BOUNCE_SLOTS / MEMORY_PARTS;
     staging_open(&made->ring, (int64_t)slot, SMALLEST_SLOT);
-    made->bounce = gpu_alloc(GPU_DEVICE, (size_t)bounce_capacity(made) * sizeof(double));
+    made->bounce = gpu_alloc(GPU_DEVICE, (size_t)gpu_transfer_tile() * sizeof(double));
     mempool_open();
   }
-  return made ? (double)bounce_capacity(made) * sizeof(double) : 0;
+  return made ? (double)gpu_transfer_tile() * sizeof(double) : 0;
 }
 
 void gpu_transfers_release(void) {
@@ -63,7 +61,7 @@ static void cross(GpuQueue queue, View device, View host, bool upwards) {
     host = view_transposed(host);
   }
   int64_t width = min64(host.cols, backend.transfers->ring.capacity);
-  int64_t height = device.row_major ? host.rows : bounce_capacity(backend.transfers) / width;
+  int64_t height = device.row_major ? host.rows : gpu_transfer_tile() / width;
   for (int64_t i = 0; i < host.rows; i += height)
     for (int64_t j = 0; j < host.cols && !gpu_failed(); j += width) {
       View tile = view_block(host, i, j, min64(height, host.rows - i), min64(width, host.cols - j));
@@ -85,8 +83,6 @@ void gpu_transfer(GpuQueue queue, View to, View from) {
   parallel_keep_threads(false);
   device_wait(queue);
 }
-
-int64_t gpu_transfer_tile(void) { return bounce_capacity(backend.transfers); }
 
 bool gpu_upload_is_ready(void) { return staging_is_ready(&backend.transfers->ring); }
 
