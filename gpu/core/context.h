@@ -25,7 +25,6 @@ typedef struct {
   int capability;     /* such as 90 */
   unsigned engines;   /* as in its GpuInfo */
   int multiprocessors, driver_version;
-  int nccl_sms; /* the most that its kernels hold; 0 without a communicator */
   Tuning tuning;
   volatile SpinWatch *watch; /* pinned, while a GPU is open */
   double patience;           /* of a spinning kernel, in seconds */

@@ -33,12 +33,7 @@ void gpu_link_tolerate_errors(bool tolerate) {
 
 const char *gpu_link_error(void) { return tolerated[0] ? tolerated : NULL; }
 
-static void count_links(int change) {
-  open_links += change;
-  backend.nccl_sms = open_links > 0 ? GPU_LINK_BLOCKS : 0;
-}
-
-int gpu_link_multiprocessors(void) { return backend.nccl_sms; }
+int gpu_link_multiprocessors(void) { return open_links > 0 ? GPU_LINK_BLOCKS : 0; }
 
 const char *gpu_link_why_not(void) {
   if (version[0]) return NULL;
@@ -64,19 +59,19 @@ GpuLink *gpu_link_open(const GpuLinkId *id, int size, int rank) {
   memcpy(&unique, id, sizeof unique);
   ncclComm_t comm = NULL;
   if (!NCCL(ncclCommInitRank, &comm, size, unique, rank)) return NULL;
-  count_links(1);
+  open_links++;
   return (GpuLink *)comm;
 }
 
 void gpu_link_close(GpuLink *link) {
   if (!link) return;
-  count_links(-1);
+  open_links--;
   (void)NCCL(ncclCommDestroy, (ncclComm_t)link);
 }
 
 void gpu_link_abort(GpuLink *link) {
   if (!link) return;
-  count_links(-1);
+  open_links--;
   succeeded(nccl.ncclCommAbort((ncclComm_t)link), "ncclCommAbort");
 }
 

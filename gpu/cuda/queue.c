@@ -1,4 +1,5 @@
 /* Queues as CUDA streams, and what is put on them other than arithmetic: copies and events. */
+#include "gpu/core/link.h"
 #include "gpu/core/memory.h"
 #include "gpu/core/spin.h"
 #include "gpu/cuda/vendor.h"
@@ -164,12 +165,12 @@ void gpu_drain(void) {
 }
 
 Launch device_launch_site(GpuQueue queue) {
-  return (Launch){queue_stream(queue), stream_of(queue)->multiprocessors, backend.nccl_sms,
-                  backend.queues->scratch, (SpinWatch *)backend.watch};
+  return (Launch){queue_stream(queue), stream_of(queue)->multiprocessors,
+                  gpu_link_multiprocessors(), backend.queues->scratch, (SpinWatch *)backend.watch};
 }
 
 LeafShape device_leaf_shape(int sms, int64_t rows) {
-  return leaf_shape_for(rows, sms - backend.nccl_sms);
+  return leaf_shape_for(rows, sms - gpu_link_multiprocessors());
 }
 
 void device_copy(GpuQueue queue, void *to, size_t to_pitch, const void *from, size_t from_pitch,
