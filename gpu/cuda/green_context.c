@@ -64,7 +64,7 @@ static bool split_for_clusters(GpuPart part, const CUdevResource *all, Split *sp
 }
 
 /* By default each group can run clusters of 8. That is given up if it leaves too few groups. */
-bool green_context_create(GreenContext *green, GpuPart part) {
+GreenContext green_context_create(GpuPart part) {
   CUdevResource all;
   Split split;
   CUdevResourceDesc description;
@@ -75,11 +75,11 @@ bool green_context_create(GreenContext *green, GpuPart part) {
         split_sms(part, 1, &all, CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING, &split)) ||
       !DRIVER(cuDevResourceGenerateDesc, &description, &split.groups[split.first], split.count) ||
       !DRIVER(cuGreenCtxCreate, &context, description, backend.device, CU_GREEN_CTX_DEFAULT_STREAM))
-    return false;
-  *green = (GreenContext){context, 0};
+    return (GreenContext){0};
+  GreenContext green = {context, 0};
   for (unsigned i = 0; i < split.count; i++)
-    green->multiprocessors += (int)split.groups[split.first + i].sm.smCount;
-  return true;
+    green.multiprocessors += (int)split.groups[split.first + i].sm.smCount;
+  return green;
 }
 
 bool green_context_stream(const GreenContext *green, int priority, cudaStream_t *stream) {
@@ -94,7 +94,7 @@ void green_context_destroy(GreenContext *green) {
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
-bool green_context_create(GreenContext *green, GpuPart part) { return false; }
+GreenContext green_context_create(GpuPart part) { return (GreenContext){0}; }
 bool green_context_stream(const GreenContext *green, int priority, cudaStream_t *stream) {
   return false;
 }

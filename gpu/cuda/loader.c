@@ -61,26 +61,25 @@ static const Driver *loaded_driver(void) {
   return found ? &driver : NULL;
 }
 
+static CUresult pointer_attribute(const void *pointer, CUpointer_attribute asked, void *value) {
+  const Driver *driver = loaded_driver();
+  if (!driver) return CUDA_ERROR_NOT_INITIALIZED;
+  return driver->cuPointerGetAttributes(1, &asked, &value, (CUdeviceptr)pointer);
+}
+
 /* A driver that has not been started says so, and stays that way. Memory that it does not know
  * has type 0; cuPointerGetAttribute would fail for that, which compute-sanitizer reports. */
 bool driver_may_own(const void *pointer) {
-  const Driver *driver = loaded_driver();
-  if (!driver) return false;
   unsigned type = 0;
-  CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-  CUresult status =
-      driver->cuPointerGetAttributes(1, &asked, (void *[]){&type}, (CUdeviceptr)pointer);
+  CUresult status = pointer_attribute(pointer, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, &type);
   if (status == CUDA_SUCCESS) return type != 0 && type != CU_MEMORYTYPE_HOST;
   return status != CUDA_ERROR_INVALID_VALUE && status != CUDA_ERROR_NOT_INITIALIZED &&
          status != CUDA_ERROR_DEINITIALIZED && status != CUDA_ERROR_STUB_LIBRARY;
 }
 
 bool driver_buffer_id(const void *pointer, unsigned long long *id) {
-  const Driver *driver = loaded_driver();
-  if (!driver) return false;
   *id = 0;
-  CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_BUFFER_ID;
-  CUresult status = driver->cuPointerGetAttributes(1, &asked, (void *[]){id}, (CUdeviceptr)pointer);
+  CUresult status = pointer_attribute(pointer, CU_POINTER_ATTRIBUTE_BUFFER_ID, id);
   return status == CUDA_SUCCESS || status == CUDA_ERROR_INVALID_VALUE ||
          status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }

@@ -20,8 +20,7 @@ typedef struct {
 /* A green context that has been asked for, with a stream for each queue that has used it. */
 typedef struct {
   GpuPart part;
-  bool exists;
-  GreenContext green;
+  GreenContext green; /* all zeros if it was refused */
   Stream streams[GPU_QUEUES];
 } PartStreams;
 
@@ -115,10 +114,10 @@ static Stream *stream_in(Queues *queues, GpuPart part, GpuQueue queue) {
   if (entry == end) {
     queues->part_count++;
     entry->part = part;
-    entry->exists = part.size < gpu_multiprocessors() && green_context_create(&entry->green, part);
+    if (part.size < gpu_multiprocessors()) entry->green = green_context_create(part);
   }
   Stream *stream = &entry->streams[queue];
-  if (!entry->exists ||
+  if (!entry->green.context ||
       !(stream->cuda ||
         green_context_stream(&entry->green, priority_of(queues, queue), &stream->cuda)))
     return NULL;
@@ -160,8 +159,7 @@ void device_place_queues(SmPlan plan) {
 void device_wait(GpuQueue queue) { (void)CUDA(cudaStreamSynchronize, queue_stream(queue)); }
 
 void gpu_drain(void) {
-  for (int q = 0; backend.queues && q < GPU_QUEUES; q++)
-    (void)CUDA(cudaStreamSynchronize, queue_stream((GpuQueue)q));
+  for (int q = 0; backend.queues && q < GPU_QUEUES; q++) device_wait((GpuQueue)q);
 }
 
 Launch device_launch_site(GpuQueue queue) {

@@ -136,8 +136,8 @@ typedef struct {
   int multiprocessors;
 } GreenContext;
 
-/* False, without an error, where the driver or the card cannot. */
-bool green_context_create(GreenContext *green, GpuPart part);
+/* All zeros and false, without an error, where the driver or the card cannot. */
+GreenContext green_context_create(GpuPart part);
 bool green_context_stream(const GreenContext *green, int priority, cudaStream_t *stream);
 void green_context_destroy(GreenContext *green);
 
