@@ -38,7 +38,6 @@ bool driver_buffer_id(const void *pointer, unsigned long long *id);
 /* Whether the device's failure was for lack of memory, and so may not happen again. */
 bool device_ran_out_of_memory(void);
 
-size_t device_free_bytes(void);
 void *device_alloc(GpuSpace space, size_t bytes);
 void *device_try_alloc(size_t bytes); /* on the device; a lack of memory gives NULL, and no error */
 void device_free(GpuSpace space, void *memory);

@@ -90,8 +90,6 @@ void *backend_part_new(size_t bytes) {
   return part;
 }
 
-size_t gpu_free_memory(void) { return device_free_bytes(); }
-
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 /* Returns the bytes that were locked before the first refusal. */

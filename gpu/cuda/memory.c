@@ -1,7 +1,8 @@
 /* Device memory and pinned memory. */
+#include "gpu/core/memory.h"
 #include "gpu/cuda/vendor.h"
 
-size_t device_free_bytes(void) {
+size_t gpu_free_memory(void) {
   size_t available = 0;
   size_t total = 0;
   return CUDA(cudaMemGetInfo, &available, &total) ? available : 0;

@@ -1,5 +1,6 @@
 /* The device of a build without CUDA. It is never present, so only the first few of these run. */
 #include "gpu/core/device.h"
+#include "gpu/core/memory.h"
 #include "gpu/core/peer.h"
 #include "gpu/core/probe.h"
 
@@ -18,7 +19,7 @@ bool gpu_peer_is_denied(const char *pci) { return false; }
 void gpu_peer_copy(GpuQueue queue, void *to, const void *from, size_t bytes) {}
 void gpu_peer_unmap(void *memory) {}
 void gpu_drain(void) {}
-size_t device_free_bytes(void) { return 0; }
+size_t gpu_free_memory(void) { return 0; }
 
 bool device_open(int index) { return false; }
 void device_close(void) {}
@@ -53,8 +54,6 @@ void device_mixed_gemm(GpuQueue queue, const Gemm *op) {}
 void device_trsm(GpuQueue queue, const Trsm *op) {}
 void device_dcopy(GpuQueue queue, const VectorCopy *op) {}
 void device_multiply_residues(GpuQueue queue, const MultiplyResidues *op) {}
-Launch device_launch_site(GpuQueue queue) { return (Launch){0}; }
-void device_check_launch(int status, const char *kernel) {}
 LeafShape device_leaf_shape(int sms, int64_t rows) { return (LeafShape){0}; }
 int device_leaves_width(GpuQueue queue, int64_t rows) { return 0; }
 bool device_has_own_gemm(void) { return false; }
