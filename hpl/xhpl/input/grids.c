@@ -81,11 +81,8 @@ static bool fit_dry_run_tile(Tile *tile, int p, int q, char *error) {
   return true;
 }
 
-static bool resolve_tile(Plan *plan, int grid, const Options *options, const Machine *machine,
-                         char *error) {
-  int p = plan->p.values[grid];
-  int q = plan->q.values[grid];
-  Tile *tile = &plan->tiles[grid];
+static bool resolve_tile(Tile *tile, int p, int q, const Plan *plan, const Options *options,
+                         const Machine *machine, char *error) {
   *tile = (Tile){.p = options->node_p, .q = options->node_q};
   if (!machine->team) return true;
   if (p * q > machine->smallest_team) return fit_dry_run_tile(tile, p, q, error);
@@ -97,27 +94,37 @@ static bool resolve_tile(Plan *plan, int grid, const Options *options, const Mac
   return true;
 }
 
-static void set_only_grid(Plan *plan, int p, int q) {
-  list_set_only(&plan->p, p);
-  list_set_only(&plan->q, q);
+static void add_grid(Plan *plan, int p, int q, Tile tile) {
+  plan->tiles[plan->p.count] = tile;
+  plan->p.values[plan->p.count++] = p;
+  plan->q.values[plan->q.count++] = q;
+}
+
+/* Adds the grid of all ranks that has p rows, if there is one and -p and -q allow it. */
+static bool try_grid(Plan *plan, int p, const Options *options, const Machine *machine) {
+  int q = machine->smallest_team / p;
+  char unused[MESSAGE_BYTES];
+  Tile tile;
+  if (p * q != machine->smallest_team || !resolve_tile(&tile, p, q, plan, options, machine, unused))
+    return false;
+  add_grid(plan, p, q, tile);
+  return true;
 }
 
 /* The squarest grid of all ranks that -p and -q allow. If they allow none it is the squarest of
  * all, for the error to name. */
 static void choose_grid(Plan *plan, const Options *options, const Machine *machine) {
   int ranks = machine->smallest_team;
-  char unused[MESSAGE_BYTES];
   int p;
   int q;
   suitable_grid(ranks, &p, &q);
+  plan->p.count = plan->q.count = 0;
   for (int side = p; side > 0; side--) {
     if (ranks % side) continue;
-    set_only_grid(plan, side, ranks / side);
-    if (resolve_tile(plan, 0, options, machine, unused)) return;
-    set_only_grid(plan, ranks / side, side);
-    if (resolve_tile(plan, 0, options, machine, unused)) return;
+    if (try_grid(plan, side, options, machine) || try_grid(plan, ranks / side, options, machine))
+      return;
   }
-  set_only_grid(plan, p, q);
+  add_grid(plan, p, q, (Tile){0});
 }
 
 /* If only one of -P and -Q is given, the other is the ranks divided by it. */
@@ -158,27 +165,13 @@ static bool grids_fit(const Plan *plan, const Options *options, const Machine *m
   return true;
 }
 
-static void add_grid(Plan *plan, int p, int q, Tile tile) {
-  plan->tiles[plan->p.count] = tile;
-  plan->p.values[plan->p.count++] = p;
-  plan->q.values[plan->q.count++] = q;
-}
-
-/* For --tune: the grids next to the one that was chosen, flatter ones first. */
+/* For --tune: the grids next to the one that was chosen, two flatter ones and then a taller one. */
 static void add_other_grids(Plan *plan, const Options *options, const Machine *machine) {
-  int ranks = machine->smallest_team;
   int chosen = plan->p.values[0];
-  char unused[MESSAGE_BYTES];
-  for (int direction = -1; direction <= 1; direction += 2)
-    for (int p = chosen + direction, added = 0;
-         p >= 1 && p <= ranks && added < (direction < 0 ? 2 : 1); p += direction) {
-      if (ranks % p) continue;
-      add_grid(plan, p, ranks / p, (Tile){0});
-      if (resolve_tile(plan, plan->p.count - 1, options, machine, unused))
-        added++;
-      else
-        plan->p.count = --plan->q.count;
-    }
+  for (int p = chosen - 1, added = 0; p >= 1 && added < 2; p--)
+    added += try_grid(plan, p, options, machine);
+  for (int p = chosen + 1; p <= machine->smallest_team; p++)
+    if (try_grid(plan, p, options, machine)) break;
 }
 
 /* For --tune: each grid again, with a node's ranks along its rows instead of down its columns. */
@@ -199,7 +192,9 @@ bool plan_resolve_grids(Plan *plan, const Options *options, const Machine *machi
   choose_grids(plan, options, machine);
   if (!grids_fit(plan, options, machine, error)) return false;
   for (int grid = 0; grid < plan->p.count; grid++)
-    if (!resolve_tile(plan, grid, options, machine, error)) return false;
+    if (!resolve_tile(&plan->tiles[grid], plan->p.values[grid], plan->q.values[grid], plan, options,
+                      machine, error))
+      return false;
   if (options->tune && may_choose) add_other_grids(plan, options, machine);
   if (options->tune && !options->node_p && !options->node_q && !plan->file)
     add_other_mappings(plan);
