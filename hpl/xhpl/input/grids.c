@@ -136,16 +136,6 @@ static void take_given_grids(Plan *plan, const List *p, const List *q, int ranks
   }
 }
 
-static void choose_grids(Plan *plan, const Options *options, const Machine *machine) {
-  /* A probe is of all the links, whatever grid a stray ./HPL.dat gives. */
-  bool ignores_file =
-      options->automatic || options->each == EACH_RANK || (options->probe && !options->input);
-  if (options->p.count || options->q.count)
-    take_given_grids(plan, &options->p, &options->q, machine->smallest_team);
-  else if (plan->p.count == 0 || ignores_file)
-    choose_grid(plan, options, machine);
-}
-
 static bool grids_fit(const Plan *plan, const Options *options, const Machine *machine,
                       char *error) {
   int ranks = machine->smallest_team;
@@ -187,9 +177,14 @@ static void add_other_mappings(Plan *plan) {
 }
 
 bool plan_resolve_grids(Plan *plan, const Options *options, const Machine *machine, char *error) {
-  bool may_choose =
-      !options->p.count && !options->q.count && (options->automatic || plan->p.count == 0);
-  choose_grids(plan, options, machine);
+  bool given = options->p.count || options->q.count;
+  bool may_choose = !given && (options->automatic || plan->p.count == 0);
+  /* A probe is of all the links, whatever grid a stray ./HPL.dat gives. */
+  bool ignores_file = options->each == EACH_RANK || (options->probe && !options->input);
+  if (given)
+    take_given_grids(plan, &options->p, &options->q, machine->smallest_team);
+  else if (may_choose || ignores_file)
+    choose_grid(plan, options, machine);
   if (!grids_fit(plan, options, machine, error)) return false;
   for (int grid = 0; grid < plan->p.count; grid++)
     if (!resolve_tile(&plan->tiles[grid], plan->p.values[grid], plan->q.values[grid], plan, options,
