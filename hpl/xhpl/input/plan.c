@@ -1,6 +1,7 @@
 #include "hpl/xhpl/input/plan.h"
 
 #include "hpl/solver/comm/patterns.h"
+#include "hpl/xhpl/problem/problem.h"
 
 #include <string.h>
 
@@ -51,25 +52,4 @@ bool plan_advance(const Plan *plan, Cursor *at) {
   return step(&at->ndiv, plan->ndiv.count) || step(&at->nbmin, plan->nbmin.count) ||
          step(&at->pfact, plan->pfact.count) || step(&at->rfact, plan->rfact.count) ||
          step(&at->bcast, plan->bcast.count) || plan_advance_size(plan, at);
-}
-
-Problem plan_problem(const Plan *plan, int grid, const Cursor *at) {
-  return (Problem){.n = plan->n.values[at->n],
-                   .nb = plan->nb.values[at->nb],
-                   .p = plan->p.values[grid],
-                   .q = plan->q.values[grid],
-                   .pmap = plan->pmap,
-                   .pfact = plan->pfact.values[at->pfact],
-                   .nbmin = plan->nbmin.values[at->nbmin],
-                   .ndiv = plan->ndiv.values[at->ndiv],
-                   .rfact = plan->rfact.values[at->rfact],
-                   .bcast = plan->bcast.values[at->bcast],
-                   .depth = plan->depth.values[at->depth],
-                   .swap = plan->swap,
-                   .swap_threshold = plan->swap_threshold,
-                   .l1 = plan->l1,
-                   .u = plan->u,
-                   .equil = plan->equil,
-                   .align = plan->align,
-                   .threshold = plan->threshold};
 }

@@ -2,7 +2,7 @@
 #ifndef XHPL_INPUT_PLAN_H
 #define XHPL_INPUT_PLAN_H
 
-#include "hpl/xhpl/problem/problem.h"
+#include <stdbool.h>
 
 enum { MAX_VALUES = 1024, MESSAGE_BYTES = 512, MAX_NOTES = 12 };
 enum { TO_STANDARD_OUTPUT = 6, TO_STANDARD_ERROR = 7, TO_FILE = 8 };
@@ -61,8 +61,5 @@ bool plan_advance_size(const Plan *plan, Cursor *cursor);
 double plan_variant_count(const Plan *plan);
 
 enum { MAX_SIZES = 1000 }; /* that are looked at before a run */
-
-/* Fills in HPL.dat's settings only. */
-Problem plan_problem(const Plan *plan, int grid, const Cursor *cursor);
 
 #endif

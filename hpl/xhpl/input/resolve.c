@@ -47,19 +47,37 @@ bool plan_read(const Group *world, const Options *options, Plan *plan, char *err
 }
 
 Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, int grid,
-                   const Cursor *cursor) {
-  Problem problem = plan_problem(plan, grid, cursor);
-  problem.use_gpu = use_gpu;
-  problem.judges_gpu = use_gpu && (options_judge_hardware(options) || options->gemm == GEMM_OWN);
-  problem.placement = use_gpu ? (Placement)options->placement : PLACE_HOST;
-  problem.emulated = options->math == MATH_EMULATED;
+                   const Cursor *at) {
   int kept_bits = gpu_emulation_bits(options->mantissa_bits);
-  problem.mantissa_bits = kept_bits < MAX_MANTISSA_BITS ? kept_bits : 0;
-  problem.verify = options->verify;
-  problem.force_exchange = options->force_exchange;
-  problem.mxp = options->mxp;
-  problem.diagonal = (Diagonal)options->matrix;
-  problem.fp16 = options->mxp && use_gpu && plan->fp16;
+  Problem problem = {.n = plan->n.values[at->n],
+                     .nb = plan->nb.values[at->nb],
+                     .p = plan->p.values[grid],
+                     .q = plan->q.values[grid],
+                     .pmap = plan->pmap,
+                     .pfact = plan->pfact.values[at->pfact],
+                     .nbmin = plan->nbmin.values[at->nbmin],
+                     .ndiv = plan->ndiv.values[at->ndiv],
+                     .rfact = plan->rfact.values[at->rfact],
+                     .bcast = plan->bcast.values[at->bcast],
+                     .depth = plan->depth.values[at->depth],
+                     .swap = plan->swap,
+                     .swap_threshold = plan->swap_threshold,
+                     .l1 = plan->l1,
+                     .u = plan->u,
+                     .equil = plan->equil,
+                     .align = plan->align,
+                     .threshold = plan->threshold,
+                     .use_gpu = use_gpu,
+                     .judges_gpu =
+                         use_gpu && (options_judge_hardware(options) || options->gemm == GEMM_OWN),
+                     .placement = use_gpu ? (Placement)options->placement : PLACE_HOST,
+                     .emulated = options->math == MATH_EMULATED,
+                     .mantissa_bits = kept_bits < MAX_MANTISSA_BITS ? kept_bits : 0,
+                     .verify = options->verify,
+                     .force_exchange = options->force_exchange,
+                     .mxp = options->mxp,
+                     .diagonal = (Diagonal)options->matrix,
+                     .fp16 = options->mxp && use_gpu && plan->fp16};
   if (plan->nb_is_chosen) problem.nb = suitable_block_size(&problem);
   return problem;
 }
