@@ -94,10 +94,16 @@ static void change_diagonal(Benchmark *benchmark) {
   }
 }
 
-static void check_in_full(Benchmark *benchmark, View scratch, Check *check) {
+Check check_solution(Benchmark *benchmark, View scratch) {
   System *system = benchmark->system;
   const Matrix *matrix = &system->matrix;
   const Grid *grid = system->grid;
+  Check check = {.x_inf = largest_of(benchmark->solution, matrix->m),
+                 .zero_pivot = -1,
+                 .fault.resolution = NAN};
+  for (int64_t i = 0; i < matrix->m; i++) check.x_1 += fabs(benchmark->solution[i]);
+  check.sample_residual = residual_of_sample(benchmark, check.x_inf);
+
   int64_t columns = axis_count(matrix->cols, matrix->m);
   double *products = memset(benchmark->products, 0, (size_t)matrix->height * sizeof(double));
   double *row_sums = memset(benchmark->row_sums, 0, (size_t)matrix->height * sizeof(double));
@@ -115,20 +121,10 @@ static void check_in_full(Benchmark *benchmark, View scratch, Check *check) {
     norms[3] = larger_magnitude(norms[3], products[i] - b);
   }
   group_largest(grid->all, norms, 4);
-  check->a_inf = norms[0];
-  check->a_1 = norms[1];
-  check->b_inf = norms[2];
-  check->r_inf = norms[3];
-  check->residual =
-      scaled_residual(check->r_inf, check->a_inf, check->x_inf, check->b_inf, matrix->m);
-}
-
-Check check_solution(Benchmark *benchmark, View scratch) {
-  int64_t n = benchmark->problem.n;
-  Check check = {
-      .x_inf = largest_of(benchmark->solution, n), .zero_pivot = -1, .fault.resolution = NAN};
-  for (int64_t i = 0; i < n; i++) check.x_1 += fabs(benchmark->solution[i]);
-  check.sample_residual = residual_of_sample(benchmark, check.x_inf);
-  check_in_full(benchmark, scratch, &check);
+  check.a_inf = norms[0];
+  check.a_1 = norms[1];
+  check.b_inf = norms[2];
+  check.r_inf = norms[3];
+  check.residual = scaled_residual(check.r_inf, check.a_inf, check.x_inf, check.b_inf, matrix->m);
   return check;
 }
