@@ -42,22 +42,20 @@ static void name_ranks_without_gpu(const Machine *machine, const char *problem) 
 
 static Status agree_on_backend(Machine *machine, const MachineRequest *request) {
   int absent = machine_count_ranks(machine, GPU_ABSENT);
-  bool mixed = absent > 0 && absent < machine->world->size;
-  machine->use_gpu = !request->cpu_only && absent < machine->world->size;
-  machine->gpus_assumed =
-      request->dry_run && request->gpu_memory_limit > 0 && absent == machine->world->size;
-  machine->use_gpu |= machine->gpus_assumed;
+  bool none = absent == machine->world->size;
+  machine->gpus_assumed = none && request->dry_run && request->gpu_memory_limit > 0;
   if (machine->gpus_assumed && card_profile()) gpu_assume_card(card_profile());
-  if (request->survives_dead_gpus) machine->use_gpu = !request->cpu_only;
-  if (machine->gpus_assumed || request->survives_dead_gpus) return STATUS_OK;
+  bool goes_on = machine->gpus_assumed || request->survives_dead_gpus;
+  machine->use_gpu = !request->cpu_only && (!none || goes_on);
+  if (goes_on) return STATUS_OK;
   /* Ranks that solve alone go on, and the one without a working card is listed as failed. */
   if (request->each == EACH_RANK && machine_count_ranks(machine, GPU_WORKING) > 0) return STATUS_OK;
   if (machine_count_ranks(machine, GPU_BROKEN) > 0)
     return STATUS_DEVICE; /* that rank has said why */
-  if (!mixed && (!absent || !request->needs_gpu)) return STATUS_OK;
+  if (absent == 0 || (none && !request->needs_gpu)) return STATUS_OK;
   if (is_root(machine))
-    name_ranks_without_gpu(machine, mixed ? "but other ranks have one; --backend cpu uses none"
-                                          : "but the options ask for one");
+    name_ranks_without_gpu(machine, none ? "but the options ask for one"
+                                         : "but other ranks have one; --backend cpu uses none");
   return STATUS_DEVICE;
 }
 
