@@ -18,15 +18,15 @@ static Plan plan, plan_as_read;
 static Machine machine;
 
 /* For an error that every rank has found alike. */
-static Status refuse(const Group *world, Status status, const char *message) {
-  if (world->me == 0) complain("error: %s", message);
+static Status refuse(Status status, const char *message) {
+  if (is_root(&machine)) complain("error: %s", message);
   return status;
 }
 
 /* The same, for a machine on which the run cannot start. That must reach the JSON too, or the file
  * would end with an earlier run's pass. `findings` count on rank 0. */
 static Status refuse_machine(Status status, const char *message, Findings findings) {
-  if (machine.world->me == 0) {
+  if (is_root(&machine)) {
     if (message) complain("error: %s", message);
     report_refusal();
     report_findings(&machine, &findings);
@@ -44,14 +44,13 @@ static Status refuse_gpus(bool absent) {
 }
 
 static Status run_mode(Status so_far) {
-  const Group *world = machine.world;
   if (options.accept && options.dry_run)
     return dry_run_acceptance(&machine, &plan_as_read, &plan, &options);
   if (options.accept) return run_acceptance(&machine, &plan_as_read, &options, so_far);
-  if (world->me == 0) status_add(&so_far, take_inventory(&machine, &options));
-  group_broadcast(world, &so_far, sizeof so_far);
+  if (is_root(&machine)) status_add(&so_far, take_inventory(&machine, &options));
+  group_broadcast(machine.world, &so_far, sizeof so_far);
   fatal_remember(so_far);
-  if (options.dry_run) return world->me == 0 ? dry_run(&machine, &plan, &options) : STATUS_OK;
+  if (options.dry_run) return is_root(&machine) ? dry_run(&machine, &plan, &options) : STATUS_OK;
   if (options.tune) return status_of_both(so_far, run_tune(&machine, &plan, &options));
   return status_of_both(so_far,
                         (options.probe ? run_probe : run_plan)(&machine, &plan, &options, NULL));
@@ -60,11 +59,12 @@ static Status run_mode(Status so_far) {
 static Status run_on_machine(char **argv) {
   const Group *world = machine.world;
   char error[MESSAGE_BYTES];
+  if (!plan_resolve_grids(&plan, &options, &machine, error)) return refuse(STATUS_BAD_INPUT, error);
   const char *refusal = open_links(&machine, options.accept ? NULL : &plan, NULL, &options);
   if (refusal)
     return refuse_machine(STATUS_DEVICE, refusal,
-                          world->me == 0 ? judge_open_links(&machine, refusal, NULL)
-                                         : (Findings){0});
+                          is_root(&machine) ? judge_open_links(&machine, refusal, NULL)
+                                            : (Findings){0});
   machine_measure(&machine);
   /* An acceptance test goes on with what works, and plans each stage afresh. */
   bool needs_all = options.each != EACH_RANK && !options_accept(&options);
@@ -75,10 +75,10 @@ static Status run_on_machine(char **argv) {
     findings_add(&findings, FINDING_SKIPPED, (Subject){0}, "%s", error);
     return refuse_machine(status, error, findings);
   }
-  if (status != STATUS_OK && !options.accept) return refuse(world, status, error);
-  if (!group_all(world, world->me != 0 || report_open())) return STATUS_BAD_INPUT;
+  if (status != STATUS_OK && !options.accept) return refuse(status, error);
+  if (!group_all(world, !is_root(&machine) || report_open())) return STATUS_BAD_INPUT;
   Findings binding = {0};
-  if (world->me == 0) {
+  if (is_root(&machine)) {
     binding = judge_binding(&machine, &options);
     findings_take(&binding, judge_open_links(&machine, NULL, NULL));
     report_start(&machine, &binding, &plan, &options, argv);
@@ -89,7 +89,7 @@ static Status run_on_machine(char **argv) {
 
 static Status run(Group *world, char **argv) {
   char error[MESSAGE_BYTES];
-  if (!plan_read(world, &options, &plan, error)) return refuse(world, STATUS_BAD_INPUT, error);
+  if (!plan_read(world, &options, &plan, error)) return refuse(STATUS_BAD_INPUT, error);
   /* A launcher may pass the environment on to some nodes only, so rank 0's counts for all. */
   group_broadcast(world, &options.backend, sizeof options.backend);
   group_broadcast(world, &options.gpu_threshold, sizeof options.gpu_threshold);
@@ -108,10 +108,7 @@ static Status run(Group *world, char **argv) {
                             .gpu_memory_limit = options.gpu_memory,
                             .dry_run = options.dry_run,
                             .transport = (TransportKind)options.transport};
-  Status status = machine_open(&machine, &request) != STATUS_OK ? refuse_gpus(true)
-                  : !plan_resolve_grids(&plan, &options, &machine, error)
-                      ? refuse(world, STATUS_BAD_INPUT, error)
-                      : run_on_machine(argv);
+  Status status = machine_open(&machine, &request) ? run_on_machine(argv) : refuse_gpus(true);
   transport_close(world->comm, transports());
   hplgpu_release();
   if (group_all(world, !trial_first_failure())) return status;

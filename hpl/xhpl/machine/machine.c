@@ -40,23 +40,22 @@ static void name_ranks_without_gpu(const Machine *machine, const char *problem) 
   }
 }
 
-static Status agree_on_backend(Machine *machine, const MachineRequest *request) {
+static bool agree_on_backend(Machine *machine, const MachineRequest *request) {
   int absent = machine_count_ranks(machine, GPU_ABSENT);
   bool none = absent == machine->world->size;
   machine->gpus_assumed = none && request->dry_run && request->gpu_memory_limit > 0;
   if (machine->gpus_assumed && card_profile()) gpu_assume_card(card_profile());
   bool goes_on = machine->gpus_assumed || request->survives_dead_gpus;
   machine->use_gpu = !request->cpu_only && (!none || goes_on);
-  if (goes_on) return STATUS_OK;
+  if (goes_on) return true;
   /* Ranks that solve alone go on, and the one without a working card is listed as failed. */
-  if (request->each == EACH_RANK && machine_count_ranks(machine, GPU_WORKING) > 0) return STATUS_OK;
-  if (machine_count_ranks(machine, GPU_BROKEN) > 0)
-    return STATUS_DEVICE; /* that rank has said why */
-  if (absent == 0 || (none && !request->needs_gpu)) return STATUS_OK;
+  if (request->each == EACH_RANK && machine_count_ranks(machine, GPU_WORKING) > 0) return true;
+  if (machine_count_ranks(machine, GPU_BROKEN) > 0) return false; /* that rank has said why */
+  if (absent == 0 || (none && !request->needs_gpu)) return true;
   if (is_root(machine))
     name_ranks_without_gpu(machine, none ? "but the options ask for one"
                                          : "but other ranks have one; --backend cpu uses none");
-  return STATUS_DEVICE;
+  return false;
 }
 
 static void allgather_info(Machine *machine, RankInfo mine) {
@@ -124,7 +123,7 @@ void machine_begin(Machine *machine, Group *world) {
   for (int r = 0; r < world->size; r++) machine->ranks[r].node = machine->ranks[r].gpu_owner = r;
 }
 
-Status machine_open(Machine *machine, const MachineRequest *request) {
+bool machine_open(Machine *machine, const MachineRequest *request) {
   Group *world = machine->world;
   machine->request = *request;
   RankInfo mine = machine->ranks[world->me];
@@ -150,9 +149,9 @@ Status machine_open(Machine *machine, const MachineRequest *request) {
   }
   allgather_info(machine, mine);
   machine_form_teams(machine, request->each, NULL);
-  Status status = agree_on_backend(machine, request);
+  bool agreed = agree_on_backend(machine, request);
   gpu_keep_to_cpu(mine.gpu_state == GPU_UNUSED || mine.gpu_state == GPU_ABSENT);
-  return status;
+  return agreed;
 }
 
 void machine_close(Machine *machine) {

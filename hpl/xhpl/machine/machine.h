@@ -45,8 +45,9 @@ Transports *transports(void);
 /* Not collective. From then on each rank has an entry, though its host may not be known. */
 void machine_begin(Machine *machine, Group *world);
 
-/* Collective, and all ranks get the same status. Rank 0 explains any but STATUS_OK. */
-Status machine_open(Machine *machine, const MachineRequest *request);
+/* Collective, and all ranks get the same answer. False if a GPU that the run needs is missing or
+ * broken, which has then been explained. */
+bool machine_open(Machine *machine, const MachineRequest *request);
 void machine_close(Machine *machine);
 
 /* Collective: forms the teams anew, without the world ranks that `left_out` marks, if it is not
