@@ -106,16 +106,14 @@ static const Flag FLAGS[] = {
 enum { FLAG_COUNT = sizeof FLAGS / sizeof *FLAGS };
 static const Flag *const FLAGS_END = FLAGS + FLAG_COUNT;
 
-static const char BINDING[] = "NVIDIA's HPL has it, but here none is needed: each rank takes a "
-                              "GPU, and moves next to it unless the launcher has bound it";
-
 /* The flags of other HPLs that xhpl does not have. */
 static const struct {
-  const char *flag, *advice;
+  const char *names, *advice;
 } FOREIGN[] = {
     {"--no-multinode", "NVIDIA's HPL has it, but here none is needed: leave it out"},
-    {"--cpu-affinity", BINDING},
-    {"--mem-affinity", BINDING},
+    {"--cpu-affinity, --mem-affinity",
+     "NVIDIA's HPL has it, but here none is needed: each rank takes a GPU, and moves next to it "
+     "unless the launcher has bound it"},
     {"--gpu-affinity", "NVIDIA's HPL has it; here each rank takes a GPU of its own, and "
                        "CUDA_VISIBLE_DEVICES limits the choice"},
     {"--ucx-affinity",
@@ -128,28 +126,25 @@ static const struct {
     {"--npcol",
      "the grid's columns, which NVIDIA's HPL-MxP takes from it, are -Q here, with --mxp"},
     {"--nporder", "NVIDIA's HPL-MxP has it; here give HPL.dat's PMAP, or -p and -q"},
-    {"-f", "rocHPL splits its update by it, but here none is needed: leave it out"},
-    {"--frac", "rocHPL splits its update by it, but here none is needed: leave it out"},
+    {"-f, --frac", "rocHPL splits its update by it, but here none is needed: leave it out"},
     {"-n", "the order, which Intel's HPL takes from it, is -N here"},
     {"-b", "the block size, which Intel's HPL takes from it, is -NB here"},
     {"-m", "Intel's HPL takes a size from it; here give a share of the memory, as in -N 80%"},
 };
 
-static const char *advice_on_unknown(const char *word, size_t length) {
-  for (size_t i = 0; i < sizeof FOREIGN / sizeof *FOREIGN; i++)
-    if (strlen(FOREIGN[i].flag) == length && strncmp(FOREIGN[i].flag, word, length) == 0)
-      return FOREIGN[i].advice;
-  return "--help lists the flags";
+static bool is_among(const char *names, const char *word, size_t length) {
+  for (const char *name = names; name && *name; name += strspn(name, ", ")) {
+    size_t size = strcspn(name, ",");
+    if (size == length && strncmp(name, word, size) == 0) return true;
+    name += size;
+  }
+  return false;
 }
 
-static const Flag *find_flag(const char *word, size_t length) {
-  for (const Flag *flag = FLAGS; flag < FLAGS_END; flag++)
-    for (const char *name = flag->names; name && *name; name += strspn(name, ", ")) {
-      size_t size = strcspn(name, ",");
-      if (size == length && strncmp(name, word, size) == 0) return flag;
-      name += size;
-    }
-  return NULL;
+static const char *advice_on_unknown(const char *word, size_t length) {
+  for (size_t i = 0; i < sizeof FOREIGN / sizeof *FOREIGN; i++)
+    if (is_among(FOREIGN[i].names, word, length)) return FOREIGN[i].advice;
+  return "--help lists the flags";
 }
 
 /* What stands for a flag's value in the help. */
@@ -194,8 +189,9 @@ static bool take_argument(char **argv, int *next, Options *options, bool *given,
     return true;
   }
   size_t length = strcspn(word, "=");
-  const Flag *flag = find_flag(word, length);
-  if (!flag) {
+  const Flag *flag = FLAGS;
+  while (flag < FLAGS_END && !is_among(flag->names, word, length)) flag++;
+  if (flag == FLAGS_END) {
     snprintf(error, MESSAGE_BYTES, "unknown flag %.80s; %s", word, advice_on_unknown(word, length));
     return false;
   }
