@@ -49,8 +49,6 @@ typedef struct {
   void *(*gather)(const Group *group, const void *item, size_t bytes, bool to_all);
   Group *(*split)(const Group *group, int colour, int key);
   void (*free)(Group *group);
-  void (*map_buffers)(const Group *group, const bool *only);
-  void (*unmap_buffers)(const Group *group);
   const struct Path *paths[TRANSPORTS];
   bool (*nccl_progress)(Transfer *transfer, bool may_post);
 } Network;
@@ -78,6 +76,7 @@ struct Comm {
   Observer observer;
   const Network *network;
   FailureHandler *on_failure;
+  int world_size;
   bool yields; /* it shares its cores, and so gives one up at every poll */
 
   /* mpi/transport.c chooses these. The arrays go by world rank, and are NULL until then. */

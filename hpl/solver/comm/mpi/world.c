@@ -2,7 +2,6 @@
 
 #include "hpl/solver/comm/mpi/nccl.h"
 #include "hpl/solver/comm/mpi/paths.h"
-#include "hpl/solver/comm/mpi/peers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +11,6 @@ static const Network NETWORK = {
     .gather = mpi_gather,
     .split = mpi_split,
     .free = mpi_free_group,
-    .map_buffers = peers_map,
-    .unmap_buffers = peers_unmap,
     .paths = {[TRANSPORT_PEER] = &PEER_PATH,
               [TRANSPORT_MPI] = &MPI_PATH,
               [TRANSPORT_STAGED] = &STAGED_PATH},
@@ -38,6 +35,7 @@ Group *world_start(int *argc, char ***argv, FailureHandler *on_failure) {
   MPI_Init_thread(argc, argv, MPI_THREAD_SERIALIZED, &level);
   state.network = &NETWORK;
   state.on_failure = on_failure;
+  MPI_Comm_size(MPI_COMM_WORLD, &state.world_size);
   MPI_Errhandler handler;
   MPI_Comm_create_errhandler(on_mpi_error, &handler);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
