@@ -2,7 +2,7 @@
 #ifndef SOLVER_COMM_FLOW_H
 #define SOLVER_COMM_FLOW_H
 
-#include "hpl/solver/comm/comm.h"
+#include "hpl/solver/comm/transfer.h"
 
 #include <limits.h>
 
@@ -48,17 +48,14 @@ static inline bool flow_is_posted(const Flow *flow) { return flow->passed[0] == 
 
 struct Transfer {
   Group *group;
-  bool on_device;
-  size_t chunk_bytes;
+  TransferSettings settings;       /* with the chunk_bytes that it uses */
   Flow sends, receives;            /* those that the host moves on, stage by stage */
   Flow nccl;                       /* both ways */
   int nccl_receives_end;           /* the chunk after the last that it receives */
   int rounds_posted, rounds_ended; /* of NCCL's */
   int round, fence_round, tag;
   const GpuEvent *ready; /* NULL once it is reached */
-  const char *name;
-  Traffic *total;
-  Traffic traffic; /* of this list */
+  Traffic traffic;       /* of this list */
   bool has_begun;
   Transfer *next_active;
 };

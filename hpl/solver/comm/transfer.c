@@ -18,17 +18,14 @@ Transfer *transfer_new(Group *group, TransferSettings settings) {
   Transfer *transfer = malloc(sizeof *transfer);
   if (!transfer) return NULL;
   bool staged = settings.staging_bytes > 0;
-  size_t chunk_bytes = staged                 ? settings.staging_bytes / staging_bytes_for(1)
-                       : settings.chunk_bytes ? settings.chunk_bytes
-                                              : group->comm->chunk_bytes;
-  *transfer = (Transfer){.group = group,
-                         .on_device = settings.on_device,
-                         .chunk_bytes = chunk_bytes,
-                         .name = settings.name,
-                         .total = settings.total};
+  if (staged)
+    settings.chunk_bytes = settings.staging_bytes / staging_bytes_for(1);
+  else if (settings.chunk_bytes == 0)
+    settings.chunk_bytes = group->comm->chunk_bytes;
+  *transfer = (Transfer){.group = group, .settings = settings};
   for (size_t i = 0; staged && i < WINDOW; i++) {
-    transfer->sends.slots[i].staging = (char *)settings.staging + i * chunk_bytes;
-    transfer->receives.slots[i].staging = (char *)settings.staging + (WINDOW + i) * chunk_bytes;
+    transfer->sends.slots[i].staging = settings.staging + i * settings.chunk_bytes;
+    transfer->receives.slots[i].staging = settings.staging + (WINDOW + i) * settings.chunk_bytes;
   }
   for (int i = 0; settings.on_device && group->size > 1 && i < WINDOW; i++) {
     transfer->sends.slots[i].event = gpu_event_new(true, false);
@@ -52,7 +49,7 @@ void transfer_free(Transfer *transfer) {
 }
 
 const Group *transfer_group(const Transfer *transfer) { return transfer->group; }
-size_t transfer_chunk(const Transfer *transfer) { return transfer->chunk_bytes; }
+size_t transfer_chunk(const Transfer *transfer) { return transfer->settings.chunk_bytes; }
 
 static void clear_flow(Flow *flow) {
   flow->count = 0;
@@ -87,9 +84,9 @@ void transfer_add(Transfer *transfer, int from, int to, void *data, size_t bytes
   if (from == to || (group->me != from && group->me != to)) return;
   int peer = group->me == from ? to : from;
   TransportKind path =
-      transfer->on_device ? path_to(group->comm, group->world_rank[peer]) : TRANSPORT_MPI;
-  for (size_t done = 0; done < bytes; done += transfer->chunk_bytes) {
-    size_t size = bytes - done < transfer->chunk_bytes ? bytes - done : transfer->chunk_bytes;
+      transfer->settings.on_device ? path_to(group->comm, group->world_rank[peer]) : TRANSPORT_MPI;
+  for (size_t done = 0; done < bytes; done += transfer_chunk(transfer)) {
+    size_t size = bytes - done < transfer_chunk(transfer) ? bytes - done : transfer_chunk(transfer);
     append(transfer,
            (Chunk){(char *)data + done, size, peer, transfer->round, group->me == from, path});
   }
@@ -102,9 +99,9 @@ void transfer_start(Transfer *transfer, const GpuEvent *ready) {
   transfer->tag = 1 + transfer->group->transfers;
   transfer->group->transfers = transfer->tag % TRANSFER_TAGS;
   if (transfer->sends.count + transfer->receives.count + transfer->nccl.count == 0) return;
-  if (transfer->total) {
-    transfer->total->messages += transfer->traffic.messages;
-    transfer->total->bytes += transfer->traffic.bytes;
+  if (transfer->settings.total) {
+    transfer->settings.total->messages += transfer->traffic.messages;
+    transfer->settings.total->bytes += transfer->traffic.bytes;
   }
   transfer->ready = ready;
   transfer->has_begun = false;
@@ -170,9 +167,9 @@ static bool needs_host(const Transfer *transfer) {
 }
 
 static void announce(const Transfer *transfer, EventKind kind) {
-  notify(
-      &transfer->group->comm->observer,
-      (SolverEvent){kind, transfer->name, .bytes = transfer->traffic.bytes, .transfer = transfer});
+  notify(&transfer->group->comm->observer,
+         (SolverEvent){kind, transfer->settings.name, .bytes = transfer->traffic.bytes,
+                       .transfer = transfer});
 }
 
 void transfers_progress(Comm *comm) {

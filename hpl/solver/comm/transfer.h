@@ -22,7 +22,7 @@ size_t transfer_staging_bytes(const Comm *comm, double largest_message);
 typedef struct {
   const char *name; /* for the observer */
   bool on_device;
-  void *staging; /* it stays the caller's, and its size sets that of a chunk */
+  char *staging; /* it stays the caller's, and its size sets that of a chunk */
   size_t staging_bytes;
   size_t chunk_bytes; /* without staging; 0 for the paths' own */
   Traffic *total;     /* what this rank sends is added to it, unless it is NULL */
