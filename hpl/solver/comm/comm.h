@@ -62,7 +62,8 @@ typedef struct {
   int node;           /* the same number on all ranks of a node */
   char nccl_host[64]; /* NCCL_HOSTID, which NCCL takes in place of the node */
   GpuInfo gpu;
-  bool talks; /* it has partners; one that has none may lack a GPU that works */
+  bool talks;    /* it has partners; one that has none may lack a GPU that works */
+  int nccl_rank; /* among those that talk, while NCCL is open */
 } Site;
 
 /* Another rank's communication buffer, as this rank addresses it. */
@@ -85,7 +86,6 @@ struct Comm {
   bool uses[TRANSPORTS]; /* on any link; without links, the one that would be taken */
   size_t chunk_bytes;    /* into which longer messages are cut */
   struct GpuLink *nccl;
-  int *nccl_ranks;
 
   char *buffer; /* see buffer.h */
   size_t buffer_bytes;

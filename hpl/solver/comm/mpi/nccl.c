@@ -4,9 +4,6 @@
 #include "hpl/solver/comm/flow.h"
 #include "hpl/solver/comm/mpi/calls.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 typedef struct {
   const Comm *comm;
   MPI_Request request;
@@ -31,13 +28,11 @@ void nccl_await_ranks(const Group *world, double patience) {
   wait_until(world->comm, PEER_SEVERAL, poll_barrier, &barrier, NULL);
 }
 
-void nccl_open(const Group *world, bool takes_part, double patience, char *why, size_t size) {
+void nccl_open(const Group *world, double patience) {
   Comm *comm = world->comm;
-  Group *members = group_split(world, takes_part ? 0 : -1, world->me);
-  gpu_link_tolerate_errors(true);
+  Group *members = group_split(world, comm->sites[world->me].talks ? 0 : -1, world->me);
   if (members) {
-    comm->nccl_ranks = comm_realloc(comm, comm->nccl_ranks, (size_t)world->size, sizeof(int));
-    for (int m = 0; m < members->size; m++) comm->nccl_ranks[members->world_rank[m]] = m;
+    for (int m = 0; m < members->size; m++) comm->sites[members->world_rank[m]].nccl_rank = m;
     GpuLinkId id = {{0}};
     bool has_id = group_all(members, members->me != 0 || gpu_link_new_id(&id));
     group_broadcast(members, &id, sizeof id);
@@ -45,16 +40,12 @@ void nccl_open(const Group *world, bool takes_part, double patience, char *why, 
     if (gpu_failed()) comm_abort(comm, SOLVER_LINK_FAILED, "NCCL could not start: the GPU failed");
   }
   nccl_await_ranks(world, patience);
-  snprintf(why, size, "%s", gpu_link_error() ? gpu_link_error() : "");
-  gpu_link_tolerate_errors(false);
   group_free(members);
 }
 
 void nccl_close(Comm *comm) {
   gpu_link_close(comm->nccl);
-  free(comm->nccl_ranks);
   comm->nccl = NULL;
-  comm->nccl_ranks = NULL;
 }
 
 void nccl_abort(Comm *comm) {
@@ -78,7 +69,7 @@ static void post_round(Transfer *transfer, int round) {
        slot->end < flow->count && flow->chunks[slot->end].round == round; slot->end++) {
     const Chunk *chunk = &flow->chunks[slot->end];
     gpu_link_post(GPU_QUEUE_NETWORK, comm->nccl, chunk->send,
-                  comm->nccl_ranks[transfer->group->world_rank[chunk->peer]], chunk->data,
+                  comm->sites[transfer->group->world_rank[chunk->peer]].nccl_rank, chunk->data,
                   chunk->bytes);
   }
   gpu_link_end();

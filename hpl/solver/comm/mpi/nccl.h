@@ -8,8 +8,8 @@
 
 #define NCCL_REMEDY "NCCL_DEBUG=WARN says more, and --transport staged does without it"
 
-/* With all ranks. `why` gets the error that this one met, or "". If any did, all must abort it. */
-void nccl_open(const Group *world, bool takes_part, double patience, char *why, size_t size);
+/* With all ranks, while NCCL's errors are tolerated. If any has met one, all must abort it. */
+void nccl_open(const Group *world, double patience);
 /* A barrier. NCCL's start and its connecting block for ever on a rank that has met an error, so
  * such a rank goes to the FailureHandler unless the others come within so many seconds. */
 void nccl_await_ranks(const Group *world, double patience);

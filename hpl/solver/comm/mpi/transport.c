@@ -118,10 +118,10 @@ static bool fails_by_design(const Choice *c, const TransportFailure *failure, co
   return group_all(c->world, denied && failed_here == tried_here);
 }
 
-/* With all ranks, of which each gives its error or "". Zero if none has one. */
+/* With all ranks, of which each gives its error or NULL. Zero if none has one. */
 static TransportFailure gather_errors(const Group *world, const char *why) {
   LinkFailure mine = {.tried = true, .rank = world->me, .peer = -1};
-  snprintf(mine.why, sizeof mine.why, "%s", why);
+  if (why) snprintf(mine.why, sizeof mine.why, "%s", why);
   return gather_failures(world, &mine);
 }
 
@@ -133,9 +133,10 @@ static void announce(const Choice *c, const char *activity) {
 }
 
 static TransportFailure start_nccl(const Choice *c) {
-  char why[sizeof((LinkFailure){0}.why)];
-  nccl_open(c->world, c->sites[c->world->me].talks, c->patience, why, sizeof why);
-  TransportFailure failure = gather_errors(c->world, why);
+  gpu_link_tolerate_errors(true);
+  nccl_open(c->world, c->patience);
+  TransportFailure failure = gather_errors(c->world, gpu_link_error());
+  gpu_link_tolerate_errors(false);
   if (failure.by_rank) nccl_abort(c->world->comm);
   return failure;
 }
@@ -189,7 +190,7 @@ static void note_ranks_without_nccl(const Choice *c, const bool *left) {
   const char *why = gpu_link_why_not();
   int links = count_links(c->world, left);
   if (links == 0 || group_all(c->world, why)) return;
-  TransportFailure failure = gather_errors(c->world, why ? why : "");
+  TransportFailure failure = gather_errors(c->world, why);
   failure.links = links;
   keep_failure(c->chosen, TRANSPORT_NCCL, failure);
 }
