@@ -17,9 +17,7 @@ typedef struct {
   Group *world;
   const Site *sites;
   TransportKind *paths;
-  const bool *partners;
-  bool by_speed;
-  double patience;
+  TransportRequest request;
   Transports *chosen;
 } Choice;
 
@@ -92,7 +90,7 @@ static bool *unsettled_links(const Choice *c, Reach reach) {
   bool *open = comm_calloc(c->world->comm, (size_t)c->world->size, sizeof *open);
   for (int r = 0; r < c->world->size; r++)
     open[r] =
-        c->partners[r] && !c->paths[r] &&
+        c->request.partners[r] && !c->paths[r] &&
         reach & (c->sites[r].node == c->sites[c->world->me].node ? WITHIN_NODES : BETWEEN_NODES);
   return open;
 }
@@ -134,7 +132,7 @@ static void announce(const Choice *c, const char *activity) {
 
 static TransportFailure start_nccl(const Choice *c) {
   gpu_link_tolerate_errors(true);
-  nccl_open(c->world, c->patience);
+  nccl_open(c->world, c->request.patience);
   TransportFailure failure = gather_errors(c->world, gpu_link_error());
   gpu_link_tolerate_errors(false);
   if (failure.by_rank) nccl_abort(c->world->comm);
@@ -151,7 +149,7 @@ static bool try_path(const Choice *c, TransportKind kind, Reach reach, bool opti
     if (kind == TRANSPORT_NCCL) failure = start_nccl(c);
     for (int r = 0; r < c->world->size; r++)
       if (links[r]) c->paths[r] = kind;
-    if (!failure.by_rank) failure = try_links(c->world, kind, optional, c->patience, links);
+    if (!failure.by_rank) failure = try_links(c->world, kind, optional, c->request.patience, links);
     failure.links = count_links(c->world, links);
     announce(c, TRYING);
   }
@@ -198,9 +196,10 @@ static void note_ranks_without_nccl(const Choice *c, const bool *left) {
 /* Takes a path that has passed its trial off the links on which the staged one is clearly faster.
  */
 static void keep_where_fast(const Choice *c, TransportKind kind) {
+  if (!c->request.by_speed || c->request.wanted != TRANSPORT_AUTO) return;
   bool *links = comm_calloc(c->world->comm, (size_t)c->world->size, sizeof *links);
   for (int r = 0; r < c->world->size; r++) links[r] = c->paths[r] == kind;
-  int count = c->by_speed ? count_links(c->world, links) : 0;
+  int count = count_links(c->world, links);
   PathTiming *timing = &c->chosen->timings[kind];
   if (count > 0) {
     announce(c, kind == TRANSPORT_NCCL ? "timing NCCL, which --transport staged does without"
@@ -248,8 +247,9 @@ static const char *choose_paths(const Choice *c, TransportKind wanted) {
   return insist_on(c, TRANSPORT_STAGED, ANYWHERE);
 }
 
-static void summarise(const Choice *c, TransportKind without_links, size_t chunk_bytes) {
-  bool *marked = comm_calloc(c->world->comm, (size_t)c->world->size, sizeof *marked);
+static void summarise(const Choice *c, TransportKind without_links) {
+  Comm *comm = c->world->comm;
+  bool *marked = comm_calloc(comm, (size_t)c->world->size, sizeof *marked);
   int total = 0;
   for (int kind = TRANSPORT_PEER; c->paths && kind < TRANSPORTS; kind++) {
     for (int r = 0; r < c->world->size; r++) marked[r] = c->paths[r] == (TransportKind)kind;
@@ -258,13 +258,14 @@ static void summarise(const Choice *c, TransportKind without_links, size_t chunk
   free(marked);
   char *end = c->chosen->name;
   for (int kind = TRANSPORT_PEER; kind < TRANSPORTS; kind++) {
-    c->world->comm->uses[kind] = total ? c->chosen->links[kind] > 0 : kind == (int)without_links;
-    if (c->world->comm->uses[kind])
+    comm->uses[kind] = total ? c->chosen->links[kind] > 0 : kind == (int)without_links;
+    if (comm->uses[kind])
       end = stpcpy(stpcpy(end, end > c->chosen->name ? "+" : ""), TRANSPORT_NAMES[kind]);
   }
   /* A direct chunk costs a launch, and a staged one takes pinned memory. */
-  bool through_mpi = c->world->comm->uses[TRANSPORT_MPI] || c->world->comm->uses[TRANSPORT_STAGED];
-  c->world->comm->chunk_bytes = chunk_bytes ? chunk_bytes : through_mpi ? 4 << 20 : 32 << 20;
+  bool through_mpi = comm->uses[TRANSPORT_MPI] || comm->uses[TRANSPORT_STAGED];
+  size_t usual_bytes = through_mpi ? 4 << 20 : 32 << 20;
+  comm->chunk_bytes = c->request.chunk_bytes ? c->request.chunk_bytes : usual_bytes;
 }
 
 const char *transport_open(Group *world, bool use_gpu, TransportRequest request,
@@ -272,9 +273,7 @@ const char *transport_open(Group *world, bool use_gpu, TransportRequest request,
   Comm *comm = world->comm;
   const char *why_not = NULL;
   *chosen = (Transports){0};
-  Choice c = {world, .partners = request.partners,
-              .by_speed = request.by_speed && request.wanted == TRANSPORT_AUTO,
-              .patience = request.patience, .chosen = chosen};
+  Choice c = {world, .request = request, .chosen = chosen};
   if (use_gpu) {
     Site mine = {.node = request.node, .gpu = request.gpu};
     for (int r = 0; request.partners && r < world->size; r++) mine.talks |= request.partners[r];
@@ -289,7 +288,7 @@ const char *transport_open(Group *world, bool use_gpu, TransportRequest request,
     if (!why_not && request.partners) why_not = choose_paths(&c, request.wanted);
   }
   TransportKind plain = request.wanted ? request.wanted : TRANSPORT_STAGED;
-  summarise(&c, use_gpu ? plain : TRANSPORT_MPI, request.chunk_bytes);
+  summarise(&c, use_gpu ? plain : TRANSPORT_MPI);
   return why_not;
 }
 
