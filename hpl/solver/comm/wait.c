@@ -22,14 +22,6 @@ void wait_for_event(Comm *comm, const GpuEvent *event, const IdleWork *meanwhile
   wait_until(comm, PEER_GPU, poll_event, (void *)event, meanwhile);
 }
 
-void copy_and_wait(Comm *comm, void *to, const void *from, size_t bytes) {
-  GpuEvent *done = gpu_event_new(true, false);
-  gpu_copy_bytes(GPU_QUEUE_BULK, to, from, bytes);
-  gpu_event_record(GPU_QUEUE_BULK, done);
-  wait_for_event(comm, done, NULL);
-  gpu_event_free(done);
-}
-
 void wait_for_arrival(Transfer *transfer, const IdleWork *meanwhile) {
   wait_until(transfer_group(transfer)->comm, PEER_SEVERAL, poll_arrival, transfer, meanwhile);
 }

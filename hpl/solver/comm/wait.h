@@ -12,9 +12,6 @@ typedef int Poll(void *thing);
 void wait_until(Comm *comm, int peer, Poll *poll, void *thing, const IdleWork *meanwhile);
 void wait_for_event(Comm *comm, const GpuEvent *event, const IdleWork *meanwhile);
 
-/* Copies between the host and the device, behind the work of GPU_QUEUE_BULK. */
-void copy_and_wait(Comm *comm, void *to, const void *from, size_t bytes);
-
 /* Until all that it receives has arrived; until its sends have ended too. */
 void wait_for_arrival(Transfer *transfer, const IdleWork *meanwhile);
 void wait_for_transfer(Transfer *transfer, const IdleWork *meanwhile);

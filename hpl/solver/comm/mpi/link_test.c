@@ -51,14 +51,22 @@ bool link_test_holds(const LinkTest *test, int slot, Content content, size_t byt
   return !changed;
 }
 
+/* Between the host and the device, if there is one, behind the work of GPU_QUEUE_BULK. */
+static void copy_and_wait(const LinkTest *test, void *to, const void *from, size_t bytes) {
+  if (to == from) return;
+  GpuEvent *done = gpu_event_new(true, false);
+  gpu_copy_bytes(GPU_QUEUE_BULK, to, from, bytes);
+  gpu_event_record(GPU_QUEUE_BULK, done);
+  wait_for_event(test->group->comm, done, NULL);
+  gpu_event_free(done);
+}
+
 void link_test_upload(const LinkTest *test, size_t bytes) {
-  if (test->messages != test->host)
-    copy_and_wait(test->group->comm, test->messages, test->host, bytes);
+  copy_and_wait(test, test->messages, test->host, bytes);
 }
 
 void link_test_download(const LinkTest *test, size_t bytes) {
-  if (test->messages != test->host)
-    copy_and_wait(test->group->comm, test->host, test->messages, bytes);
+  copy_and_wait(test, test->host, test->messages, bytes);
 }
 
 void link_test_add(const LinkTest *test, int slot, int from, int to, size_t bytes) {
