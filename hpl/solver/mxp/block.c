@@ -35,32 +35,21 @@ void subtract_factors(const Mxp *mxp, GpuQueue queue, View c, View l, View u) {
   gpu_mixed_gemm(queue, &(Gemm){-1 / mxp->scale, 1, l, u, c});
 }
 
-typedef struct {
-  View of[2][2];
-} Quarters;
-
-static Quarters quarters(View v, int64_t half) {
-  int64_t rest = v.rows - half;
-  return (Quarters){{{view_block(v, 0, 0, half, half), view_block(v, 0, half, half, rest)},
-                     {view_block(v, half, 0, rest, half), view_block(v, half, half, rest, rest)}}};
-}
-
-/* A square on the diagonal, in each of the matrices that its factorization uses. */
+/* The same block of each of the matrices that a factorization uses. */
 typedef struct {
   View a, lower, upper, rounded, solved;
-} Square;
+} Blocks;
 
-static Square part_of(Square whole, int64_t at, int64_t order) {
-  return (Square){view_block(whole.a, at, at, order, order),
-                  view_block(whole.lower, at, at, order, order),
-                  view_block(whole.upper, at, at, order, order),
-                  view_block(whole.rounded, at, at, order, order),
-                  view_block(whole.solved, at, at, order, order)};
+static Blocks part_of(Blocks whole, int64_t i, int64_t j, int64_t rows, int64_t cols) {
+  return (Blocks){view_block(whole.a, i, j, rows, cols), view_block(whole.lower, i, j, rows, cols),
+                  view_block(whole.upper, i, j, rows, cols),
+                  view_block(whole.rounded, i, j, rows, cols),
+                  view_block(whole.solved, i, j, rows, cols)};
 }
 
 /* One step of the LU on the square's halves. The inverses' corners then follow from the halves':
  * -L22^-1 L21 L11^-1, and -U11^-1 U12 U22^-1. */
-static void invert_square(const Mxp *mxp, Square square, int64_t first) {
+static void invert_square(const Mxp *mxp, Blocks square, int64_t first) {
   const GpuQueue queue = GPU_QUEUE_PANEL;
   if (square.a.rows <= MIXED_LEAF) {
     gpu_invert_leaf(queue, &(InvertLeaf){square.a, square.lower, square.upper, GAIN,
@@ -68,29 +57,27 @@ static void invert_square(const Mxp *mxp, Square square, int64_t first) {
     return;
   }
   int64_t half = round_up(square.a.rows / 2, MIXED_LEAF);
-  Quarters a = quarters(square.a, half);
-  Quarters l = quarters(square.lower, half);
-  Quarters u = quarters(square.upper, half);
-  Quarters rounded = quarters(square.rounded, half);
-  Quarters solved = quarters(square.solved, half);
-  invert_square(mxp, part_of(square, 0, half), first);
-  gpu_narrow(queue, &(Narrow){rounded.of[1][0], a.of[1][0]});
-  gpu_narrow(queue, &(Narrow){rounded.of[0][1], a.of[0][1]});
-  solve_for_l(mxp, queue, solved.of[1][0], rounded.of[1][0], u.of[0][0]);
-  solve_for_u(mxp, queue, solved.of[0][1], rounded.of[0][1], l.of[0][0]);
-  subtract_factors(mxp, queue, a.of[1][1], solved.of[1][0], solved.of[0][1]);
-  invert_square(mxp, part_of(square, half, square.a.rows - half), first + half);
+  int64_t rest = square.a.rows - half;
+  Blocks b11 = part_of(square, 0, 0, half, half);
+  Blocks b12 = part_of(square, 0, half, half, rest);
+  Blocks b21 = part_of(square, half, 0, rest, half);
+  Blocks b22 = part_of(square, half, half, rest, rest);
+  invert_square(mxp, b11, first);
+  gpu_narrow(queue, &(Narrow){b21.rounded, b21.a});
+  gpu_narrow(queue, &(Narrow){b12.rounded, b12.a});
+  solve_for_l(mxp, queue, b21.solved, b21.rounded, b11.upper);
+  solve_for_u(mxp, queue, b12.solved, b12.rounded, b11.lower);
+  subtract_factors(mxp, queue, b22.a, b21.solved, b12.solved);
+  invert_square(mxp, b22, first + half);
 
   double minus = -1 / mxp->scale;
-  times_triangle(mxp, queue, (Gemm){1.0 / GAIN, 0, solved.of[1][0], l.of[0][0], rounded.of[1][0]},
-                 false);
-  triangle_times(mxp, queue, (Gemm){minus, 0, l.of[1][1], rounded.of[1][0], l.of[1][0]}, false);
-  times_triangle(mxp, queue, (Gemm){1.0 / GAIN, 0, solved.of[0][1], u.of[1][1], rounded.of[0][1]},
-                 true);
-  triangle_times(mxp, queue, (Gemm){minus, 0, u.of[0][0], rounded.of[0][1], u.of[0][1]}, true);
+  times_triangle(mxp, queue, (Gemm){1.0 / GAIN, 0, b21.solved, b11.lower, b21.rounded}, false);
+  triangle_times(mxp, queue, (Gemm){minus, 0, b22.lower, b21.rounded, b21.lower}, false);
+  times_triangle(mxp, queue, (Gemm){1.0 / GAIN, 0, b12.solved, b22.upper, b12.rounded}, true);
+  triangle_times(mxp, queue, (Gemm){minus, 0, b11.upper, b12.rounded, b12.upper}, true);
 }
 
 void invert_block(const Mxp *mxp, View block, Inverses inverses, int64_t first) {
-  Square whole = {block, inverses.lower, inverses.upper, mxp->rounded, mxp->solved};
-  invert_square(mxp, part_of(whole, 0, block.rows), first);
+  Blocks whole = {block, inverses.lower, inverses.upper, mxp->rounded, mxp->solved};
+  invert_square(mxp, part_of(whole, 0, 0, block.rows, block.rows), first);
 }
