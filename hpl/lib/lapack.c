@@ -97,12 +97,12 @@ static int try_gpu(Request *r, enum hplgpu_route *route) {
   bool resident = r->on_device[A] || r->on_device[B];
   GpuSession session;
   if (!(resident || is_large(&r->call)) || !session_begin_on_gpu(&session, r->routine)) return 0;
-  Attempt attempt = lapack_on_gpu(&r->call);
-  if (attempt == ATTEMPT_WROTE)
+  bool wrote = lapack_on_gpu(&r->call);
+  if (wrote)
     *route = r->on_device[A] ? HPLGPU_ROUTE_DEVICE : HPLGPU_ROUTE_OFFLOAD;
   else
     session_forgive_shortage(&session);
-  if (attempt == ATTEMPT_UNTOUCHED && !gpu_failed() && !told) {
+  if (!wrote && !gpu_failed() && !told) {
     fprintf(stderr, "hplgpu: factorizations and solves go to the CPU while memory is short\n");
     told = true;
   }

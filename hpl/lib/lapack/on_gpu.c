@@ -11,46 +11,37 @@
 
 enum { MAX_KEPT_BYTES = 1 << 30 }; /* of the device's memory, for the next call */
 
-static Attempt solve(const LapackCall *call, Substitution *s, double device_bytes) {
-  if (!substitution_open(s, call->b, !on_device(call->a.data), device_bytes))
-    return ATTEMPT_UNTOUCHED;
-  bool wrote = false;
-  substitution_solve(s, call, call->a, &wrote);
-  return wrote ? ATTEMPT_WROTE : ATTEMPT_UNTOUCHED;
+static void solve(const LapackCall *call, Substitution *s, double device_bytes) {
+  if (substitution_open(s, call->b, !on_device(call->a.data), device_bytes))
+    substitution_solve(s, call, call->a);
 }
 
 /* A kernel's first launch may need memory, so the solve comes before a small A is written, while
  * the CPU can still take over. But a split matrix lies together only once it has been written. */
-static void deliver(const LapackCall *call, const Factoring *f, Slabs *slabs, Substitution *s,
-                    bool *wrote) {
+static void deliver(const LapackCall *call, const Factoring *f, Slabs *slabs, Substitution *s) {
   bool solves = call->info == 0 && !view_empty(call->b);
   bool split = factoring_is_split(f);
-  if (solves && !split)
-    substitution_solve(s, call, matrix_place(slabs->matrix, 0, call->a.cols), wrote);
+  if (solves && !split) substitution_solve(s, call, matrix_place(slabs->matrix, 0, call->a.cols));
   slabs_deliver(slabs);
-  if (solves && split) substitution_solve(s, call, call->a, wrote);
+  if (solves && split) substitution_solve(s, call, call->a);
 }
 
-static Attempt factor(LapackCall *call, Factoring *f, Slabs *slabs, Substitution *s,
-                      double device_bytes) {
+static void factor(LapackCall *call, Factoring *f, Slabs *slabs, Substitution *s,
+                   double device_bytes) {
   double for_lu = device_bytes - substitution_share(call->b, device_bytes);
-  if (!factoring_open_on_gpu(f, call->a, for_lu)) return ATTEMPT_UNTOUCHED;
+  if (!factoring_open_on_gpu(f, call->a, for_lu)) return;
   bool factors_on_host = factoring_is_split(f) && !on_device(call->a.data);
   double left = device_bytes - workspace_needs(&lu_system(f->lu)->memory).device;
-  if (!view_empty(call->b) && !substitution_open(s, call->b, factors_on_host, left))
-    return ATTEMPT_UNTOUCHED;
+  if (!view_empty(call->b) && !substitution_open(s, call->b, factors_on_host, left)) return;
 
   slabs_begin(slabs, &lu_system(f->lu)->matrix, call->a);
   session_emulate(true);
   SolverStatus status = lu_factor(f->lu);
   session_emulate(false); /* the solves use the same queue, and are not to lose accuracy */
-  bool wrote = false;
-  if (status == SOLVER_OK) {
-    call->info = lu_first_zero_pivot(f->lu) + 1;
-    set_pivots(call, lu_pivots(f->lu));
-    deliver(call, f, slabs, s, &wrote);
-  }
-  return wrote || slabs_wrote(slabs) ? ATTEMPT_WROTE : ATTEMPT_UNTOUCHED;
+  if (status != SOLVER_OK) return;
+  call->info = lu_first_zero_pivot(f->lu) + 1;
+  set_pivots(call, lu_pivots(f->lu));
+  deliver(call, f, slabs, s);
 }
 
 /* A pooled block may be larger than its use, so blocks stay only if the call fits beside them. */
@@ -61,20 +52,22 @@ static double memory_for(const LapackCall *call) {
   return device_bytes;
 }
 
-Attempt lapack_on_gpu(LapackCall *call) {
+bool lapack_on_gpu(LapackCall *call) {
   double device_bytes = memory_for(call);
-  if (gpu_failed()) return ATTEMPT_UNTOUCHED;
+  if (gpu_failed()) return false;
   Factoring f = {0};
   Slabs slabs = {0};
   Substitution s = {0};
-  Attempt attempt = call->routine == GETRS ? solve(call, &s, device_bytes)
-                                           : factor(call, &f, &slabs, &s, device_bytes);
+  if (call->routine == GETRS)
+    solve(call, &s, device_bytes);
+  else
+    factor(call, &f, &slabs, &s, device_bytes);
+  bool wrote = s.wrote || slabs_wrote(&slabs);
   gpu_drain();
   substitution_close(&s);
   slabs_close(&slabs);
   factoring_close(&f);
   mempool_trim(MAX_KEPT_BYTES);
-  if (attempt == ATTEMPT_UNTOUCHED)
-    gpu_transfers_release(); /* sized for a shortage that may pass */
-  return attempt;
+  if (!wrote) gpu_transfers_release(); /* sized for a shortage that may pass */
+  return wrote;
 }

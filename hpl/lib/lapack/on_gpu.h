@@ -5,12 +5,9 @@
 
 #include "hpl/lib/lapack/call.h"
 
-typedef enum {
-  ATTEMPT_WROTE,     /* the result; but only some of it if the GPU has failed */
-  ATTEMPT_UNTOUCHED, /* memory is short, or the GPU has failed */
-} Attempt;
-
-/* For a call that is legal and not empty, within a session on the GPU. */
-Attempt lapack_on_gpu(LapackCall *call);
+/* For a call that is legal and not empty, within a session on the GPU. True if it wrote the result,
+ * though only some of it if the GPU has failed. False, with nothing written, if memory is short or
+ * the GPU has failed. */
+bool lapack_on_gpu(LapackCall *call);
 
 #endif

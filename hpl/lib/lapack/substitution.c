@@ -117,7 +117,7 @@ static void list_rows(const Substitution *s, const LapackCall *call) {
 }
 
 /* P A = L U, so A's transpose is that of U, times that of L, times P. */
-static void solve_strip(const Substitution *s, bool transposed, View factors, View b, bool *wrote) {
+static void solve_strip(Substitution *s, bool transposed, View factors, View b) {
   View outer = placed_in(s->unpermuted, b);
   View inner = placed_in(s->permuted, b);
   View x = inner;
@@ -136,16 +136,15 @@ static void solve_strip(const Substitution *s, bool transposed, View factors, Vi
   if (transposed)
     gpu_move_rows(GPU_QUEUE_BULK, &(MoveRows){outer, inner, .to_rows = s->rows, .count = b.rows});
   gpu_drain();
-  *wrote |= !gpu_failed();
+  s->wrote |= !gpu_failed();
   gpu_transfer(GPU_QUEUE_BULK, b, transposed ? outer : inner);
 }
 
-void substitution_solve(Substitution *s, const LapackCall *call, View factors, bool *wrote) {
+void substitution_solve(Substitution *s, const LapackCall *call, View factors) {
   View b = call->b;
   list_rows(s, call);
   copy_diagonal(GPU_QUEUE_BULK, s->diagonal, factors);
   gpu_drain();
   for (int64_t first = 0; first < b.cols && !gpu_failed(); first += s->strip)
-    solve_strip(s, call->transposed, factors, view_cols(b, first, min64(s->strip, b.cols - first)),
-                wrote);
+    solve_strip(s, call->transposed, factors, view_cols(b, first, min64(s->strip, b.cols - first)));
 }

@@ -15,6 +15,7 @@ typedef struct {
   double *diagonal;          /* U's, pinned */
   double *blocks[2];
   GpuEvent *used[2]; /* the work on that block is over */
+  bool wrote;        /* it has begun to overwrite B */
 } Substitution;
 
 /* The device memory to set aside for it, out of so much. */
@@ -24,7 +25,7 @@ double substitution_share(View b, double device_bytes);
 bool substitution_open(Substitution *s, View b, bool factors_on_host, double device_bytes);
 void substitution_close(Substitution *s);
 
-/* Overwrites the call's B, given its pivots and these factors. Sets `wrote` before it does. */
-void substitution_solve(Substitution *s, const LapackCall *call, View factors, bool *wrote);
+/* Overwrites the call's B, given its pivots and these factors. */
+void substitution_solve(Substitution *s, const LapackCall *call, View factors);
 
 #endif

@@ -120,32 +120,33 @@ static void back_off(void) {
   pause_length = (int)min64(2 * pause_length + 1, LONGEST_PAUSE);
 }
 
-static Attempt run_blas(const Call *call) {
+/* As lapack_on_gpu, these two return whether they wrote. */
+static bool run_blas(const Call *call) {
   gpu_offload_prepare();
-  if (gpu_failed() || offload_tile() < MIN_TILE) return ATTEMPT_UNTOUCHED;
+  if (gpu_failed() || offload_tile() < MIN_TILE) return false;
   OFFLOAD_ENGINE.run(call);
-  return offload_wrote() ? ATTEMPT_WROTE : ATTEMPT_UNTOUCHED;
+  return offload_wrote();
 }
 
 /* The lock and the context are held already. */
-static Attempt run_lapack(LapackCall *call) {
+static bool run_lapack(LapackCall *call) {
   my_session = SESSION_ON_GPU;
-  Attempt attempt = lapack_on_gpu(call);
+  bool wrote = lapack_on_gpu(call);
   my_session = NO_SESSION;
-  return attempt;
+  return wrote;
 }
 
 static Dispatch run(const Job *job, bool required) {
   if (backend.search == GPU_NOT_LOOKED_FOR) open_gpu(required);
   if (!gpu_in_use()) return NOT_FOR_GPU;
   device_enter();
-  Attempt attempt = job->blas ? run_blas(job->blas) : run_lapack(job->lapack);
-  if (attempt == ATTEMPT_WROTE && !gpu_failed()) {
+  bool wrote = job->blas ? run_blas(job->blas) : run_lapack(job->lapack);
+  if (wrote && !gpu_failed()) {
     pause_length = 0;
     latest_gpu = backend.device;
     return RAN_ON_GPU;
   }
-  if (gpu_failed() && (!device_ran_out_of_memory() || attempt == ATTEMPT_WROTE))
+  if (gpu_failed() && (!device_ran_out_of_memory() || wrote))
     exit_on_error(HPLGPU_DEVICE_FAILURE, backend.failure);
   back_off();
   return SHORT_OF_MEMORY;
