@@ -85,10 +85,22 @@ static inline Outcome offer_fortran_trsm(bool ilp64, FORTRAN_TRSM(AS_PARAMETER))
       integer_at(ilp64, n), *alpha, a, integer_at(ilp64, lda), b, integer_at(ilp64, ldb));
 }
 
-/* The solver counts rows in 32 bits. */
-static Outcome offer_arguments(bool ilp64, const LapackArguments *arguments, void *info) {
+/* All three routines, as a getrs whose A has m rows. The solver counts those in 32 bits. */
+static Outcome offer_routine(LapackRoutine routine, bool ilp64, IntegerRef m,
+                             FORTRAN_GETRS(AS_PARAMETER)) {
+  LapackArguments arguments = {routine,
+                               HplColumnMajor,
+                               value_of(trans, "NTC", HplNoTrans),
+                               .m = integer_at(ilp64, m),
+                               .n = integer_at(ilp64, n),
+                               .nrhs = integer_at(ilp64, nrhs),
+                               .a = a,
+                               .lda = integer_at(ilp64, lda),
+                               .ipiv = ipiv,
+                               .b = b,
+                               .ldb = integer_at(ilp64, ldb)};
   LapackCall call;
-  bool legal = read_lapack(NULL, &call, arguments) == 0 && !lapack_is_empty(&call) &&
+  bool legal = read_lapack(NULL, &call, &arguments) == 0 && !lapack_is_empty(&call) &&
                max64(call.a.rows, call.a.cols) <= INT32_MAX;
   if (lapack_flops(&call) < least_flops_offered) return PASSED_ON;
   call.ilp64 = ilp64;
@@ -98,37 +110,16 @@ static Outcome offer_arguments(bool ilp64, const LapackArguments *arguments, voi
 }
 
 static Outcome offer_getrf(bool ilp64, FORTRAN_GETRF(AS_PARAMETER)) {
-  LapackArguments arguments = {GETRF,
-                               HplColumnMajor,
-                               .m = integer_at(ilp64, m),
-                               .n = integer_at(ilp64, n),
-                               .a = a,
-                               .lda = integer_at(ilp64, lda),
-                               .ipiv = ipiv};
-  return offer_arguments(ilp64, &arguments, info);
-}
-
-static Outcome offer_solve(LapackRoutine routine, bool ilp64, FORTRAN_GETRS(AS_PARAMETER)) {
-  LapackArguments arguments = {routine,
-                               HplColumnMajor,
-                               value_of(trans, "NTC", HplNoTrans),
-                               .m = integer_at(ilp64, n),
-                               .n = integer_at(ilp64, n),
-                               .nrhs = integer_at(ilp64, nrhs),
-                               .a = a,
-                               .lda = integer_at(ilp64, lda),
-                               .ipiv = ipiv,
-                               .b = b,
-                               .ldb = integer_at(ilp64, ldb)};
-  return offer_arguments(ilp64, &arguments, info);
+  const int64_t zero = 0; /* in either width */
+  return offer_routine(GETRF, ilp64, m, "N", n, &zero, a, lda, ipiv, NULL, &zero, info);
 }
 
 static Outcome offer_getrs(bool ilp64, FORTRAN_GETRS(AS_PARAMETER)) {
-  return offer_solve(GETRS, ilp64, FORTRAN_GETRS(AS_ARGUMENT));
+  return offer_routine(GETRS, ilp64, n, FORTRAN_GETRS(AS_ARGUMENT));
 }
 
 static Outcome offer_gesv(bool ilp64, FORTRAN_GESV(AS_PARAMETER)) {
-  return offer_solve(GESV, ilp64, "N", FORTRAN_GESV(AS_ARGUMENT));
+  return offer_routine(GESV, ilp64, n, "N", FORTRAN_GESV(AS_ARGUMENT));
 }
 
 C_ROUTINE(cblas_dgemm, offer_cblas_gemm, CBLAS_GEMM)
