@@ -19,7 +19,7 @@ _Atomic int latest_gpu;
 /* These are under the backend's lock. After a shortage, opening the GPU for every call would cost
  * more than the calls do, so ever more of them are let pass before the next try. */
 static int pause_length, pause_left;
-static bool exiting;
+static bool exiting, required;
 
 /* Slurm's comes last: under another launcher it describes that launcher's daemon. */
 static const char *const LOCAL_RANKS[] = {
@@ -73,6 +73,7 @@ void require_gpu(void) {
   GpuInfo first;
   const char *why;
   ThreadState programs = enter_backend();
+  required = true;
   if (gpu_list(&first, 1, &why) == 0) exit_without_gpu(why);
   leave_backend(&programs);
 }
@@ -91,7 +92,7 @@ static void leave_gpu_at_exit(void) {
   backend_unlock();
 }
 
-static void open_gpu(bool required) {
+static void open_gpu(void) {
   static GpuInfo list[MAX_GPUS];
   static bool registered;
   const char *why;
@@ -136,8 +137,8 @@ static bool run_lapack(LapackCall *call) {
   return wrote;
 }
 
-static Dispatch run(const Job *job, bool required) {
-  if (backend.search == GPU_NOT_LOOKED_FOR) open_gpu(required);
+static Dispatch run(const Job *job) {
+  if (backend.search == GPU_NOT_LOOKED_FOR) open_gpu();
   if (!gpu_in_use()) return NOT_FOR_GPU;
   device_enter();
   bool wrote = job->blas ? run_blas(job->blas) : run_lapack(job->lapack);
@@ -152,23 +153,23 @@ static Dispatch run(const Job *job, bool required) {
   return SHORT_OF_MEMORY;
 }
 
-static Dispatch run_if_due(const Job *job, bool required) {
+static Dispatch run_if_due(const Job *job) {
   if (exiting) return NOT_FOR_GPU;
-  if (backend.lost_to_fork) return run(job, required); /* which only says so */
+  if (backend.lost_to_fork) return run(job); /* which only says so */
   if (pause_left > 0) {
     pause_left--;
     return SHORT_OF_MEMORY;
   }
   void *programs = driver_context();
-  Dispatch where = run(job, required);
+  Dispatch where = run(job);
   device_leave(programs);
   if (gpu_failed()) exit_on_error(HPLGPU_DEVICE_FAILURE, backend.failure);
   return where;
 }
 
-Dispatch dispatch(const Job *job, bool required) {
+Dispatch dispatch(const Job *job) {
   ThreadState programs = enter_backend();
-  Dispatch where = run_if_due(job, required);
+  Dispatch where = run_if_due(job);
   leave_backend(&programs);
   return where;
 }

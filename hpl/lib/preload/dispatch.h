@@ -23,9 +23,9 @@ typedef enum { RAN_ON_GPU, NOT_FOR_GPU, SHORT_OF_MEMORY } Dispatch;
 
 /* Unless it has run, the call's result is untouched. Ends the program if the GPU fails, or is
  * required and missing. */
-Dispatch dispatch(const Job *job, bool required);
+Dispatch dispatch(const Job *job);
 
-/* Ends the program unless there is a GPU, without opening it. */
+/* Makes a GPU required from now on. Ends the program unless there is one, without opening it. */
 void require_gpu(void);
 
 #endif

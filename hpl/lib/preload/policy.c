@@ -7,8 +7,6 @@
 
 _Atomic double least_flops_offered; /* 0 until the environment has been read */
 
-static bool required;
-
 static bool is_on(const char *name) {
   const char *text = getenv(name);
   if (!text || !*text || strcmp(text, "0") == 0) return false;
@@ -21,8 +19,7 @@ static bool is_on(const char *name) {
 static void start(void) {
   double threshold = gpu_threshold();
   bool reporting = is_on("HPL_GPU_REPORT");
-  required = is_on("HPL_GPU_REQUIRE");
-  if (required) require_gpu();
+  if (is_on("HPL_GPU_REQUIRE")) require_gpu();
   report_start(reporting);
   least_flops_offered = reporting ? 0 : threshold;
 }
@@ -34,7 +31,7 @@ static Outcome offer(const Job *job) {
   pthread_once(&once, start);
   if (!job) return PASSED_ON;
   within_call = true;
-  Dispatch where = gpu_is_worth(job->flops, job->bytes) ? dispatch(job, required) : NOT_FOR_GPU;
+  Dispatch where = gpu_is_worth(job->flops, job->bytes) ? dispatch(job) : NOT_FOR_GPU;
   report_count(where, job->flops);
   if (where != RAN_ON_GPU) return COUNTED;
   within_call = false;
