@@ -44,14 +44,11 @@ bool substitution_open(Substitution *s, View b, bool factors_on_host, double dev
   lay_out(s, b);
   if (!workspace_allocate(&s->memory, NULL)) return false;
   lay_out(s, b);
-  for (int i = 0; i < 2; i++) s->used[i] = gpu_event_new(true, false);
-  return true;
+  for (int i = 0; i < 2; i++) s->used[i] = workspace_event(&s->memory);
+  return !s->memory.lacks_handle;
 }
 
-void substitution_close(Substitution *s) {
-  for (int i = 0; i < 2; i++) gpu_event_free(s->used[i]);
-  workspace_free(&s->memory);
-}
+void substitution_close(Substitution *s) { workspace_free(&s->memory); }
 
 /* A matrix of that shape and storage order in a buffer. */
 static View placed_in(double *buffer, View like) {

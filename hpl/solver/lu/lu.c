@@ -59,7 +59,7 @@ static void lay_out_panel(Lu *lu, Panel *panel) {
   void *message = workspace_take(memory, ARENA_MESSAGES, doubles, sizeof(double));
   panel->pivots = message;
   panel->storage = message ? (double *)message + head : NULL;
-  lay_out_channel(system, &panel->broadcast, "broadcast", TRAFFIC_PANELS, doubles);
+  panel->broadcast = lay_out_transfer(system, "broadcast", TRAFFIC_PANELS, doubles);
   if (options->p > 1 || options->l1 == TRANSPOSED)
     WORKSPACE_TAKE(memory, ARENA_MESSAGES, panel->block, doubles_in(system, nb, nb));
   if (lu->inverts) {
@@ -73,6 +73,9 @@ static void lay_out_panel(Lu *lu, Panel *panel) {
   WORKSPACE_TAKE(memory, ARENA_PINNED, panel->host_pivots, nb);
   WORKSPACE_TAKE(memory, ARENA_HOST, panel->u_starts, options->p + 1.0);
   WORKSPACE_TAKE(memory, ARENA_HOST, panel->displaced_starts, options->p + 1.0);
+  panel->updated = workspace_event(memory);
+  panel->may_broadcast = workspace_event(memory);
+  panel->ready = workspace_event(memory);
 }
 
 /* While only counting there are no panels, and DEPTH may be huge, so one stands for all. */
@@ -116,13 +119,16 @@ static void lay_out_section(Lu *lu, Section *section, int64_t width) {
   if (lu->schedule.rows_travel)
     WORKSPACE_TAKE(memory, ARENA_MESSAGES, section->buffers[1],
                    fmax(u_copy, lu->slices ? slices_doubles(system, width) : 0));
-  lay_out_channel(system, &section->exchange, "row swaps", TRAFFIC_ROWS, by_rows);
+  section->exchange = lay_out_transfer(system, "row swaps", TRAFFIC_ROWS, by_rows);
+  section->packed = workspace_event(memory);
+  section->done = workspace_event(memory);
 }
 
 static void lay_out_verifier(Verifier *verifier, Workspace *memory, int64_t length) {
   WORKSPACE_TAKE(memory, ARENA_WORK, verifier->probe, length);
   WORKSPACE_TAKE(memory, ARENA_WORK, verifier->state, 1);
   WORKSPACE_TAKE(memory, ARENA_PINNED, verifier->host_state, 1);
+  verifier->fetched = workspace_event(memory);
   for (int i = 0; i < VERIFIER_SUMS; i++) {
     WORKSPACE_TAKE(memory, ARENA_WORK, verifier->sums[i].products, length);
     WORKSPACE_TAKE(memory, ARENA_WORK, verifier->sums[i].magnitudes, length);
@@ -142,8 +148,10 @@ static void lay_out(Lu *lu) {
   if (lu->schedule.pivoting == PIVOTS_ELECTED) pivots_lay_out(&lu->pivot_exchange, system);
   lu->offer = workspace_take(memory, ARENA_PINNED, 1,
                              sizeof(PivotOffer) + (size_t)(system->nb + 1) * sizeof(double));
-  lay_out_channel(system, &lu->diagonal_block, "diagonal block", TRAFFIC_ROWS,
-                  doubles_in(system, system->nb, system->nb));
+  lu->block_packed = workspace_event(memory);
+  lu->swap_sms_free = workspace_event(memory);
+  lu->diagonal_block = lay_out_transfer(system, "diagonal block", TRAFFIC_ROWS,
+                                        doubles_in(system, system->nb, system->nb));
   if (matrix->slabs > 1 || system->options.keep_factors)
     WORKSPACE_TAKE(memory, ARENA_WORK, lu->saved_pivots, matrix->order);
   if (system->options.keep_factors)
@@ -166,10 +174,10 @@ static double emulation_bytes(const Lu *lu, GpuQueue queue) {
                              bits);
 }
 
-static void manage_emulation(const Lu *lu, HandleAction action) {
+static void manage_emulation(const Lu *lu, bool wanted) {
   const GpuQueue queues[] = {GPU_QUEUE_BULK, GPU_QUEUE_PANEL};
   for (int i = 0; i < 2; i++)
-    gpu_emulate(queues[i], action == HANDLE_CREATE ? (size_t)emulation_bytes(lu, queues[i]) : 0,
+    gpu_emulate(queues[i], wanted ? (size_t)emulation_bytes(lu, queues[i]) : 0,
                 lu->system.options.mantissa_bits);
 }
 
@@ -191,32 +199,7 @@ static bool take_memory(Lu *lu) {
         "the system would not pin the host's share of the matrix, so copies will be slower";
   lu->panels = calloc((size_t)lu->schedule.depth + 1, sizeof *lu->panels);
   if (lu->panels) lay_out(lu);
-  return lu->panels;
-}
-
-static bool manage_section(const System *system, Section *section, HandleAction action) {
-  bool made = manage_channel(system, &section->exchange, action);
-  made &= manage_event(system, &section->packed, action);
-  return manage_event(system, &section->done, action) && made;
-}
-
-static bool manage_handles(Lu *lu, HandleAction action) {
-  const System *system = &lu->system;
-  bool made = true;
-  for (int slot = 0; lu->panels && slot <= lu->schedule.depth; slot++) {
-    Panel *panel = &lu->panels[slot];
-    made &= manage_channel(system, &panel->broadcast, action);
-    made &= manage_event(system, &panel->updated, action);
-    made &= manage_event(system, &panel->may_broadcast, action);
-    made &= manage_event(system, &panel->ready, action);
-  }
-  made &= manage_section(system, &lu->ahead, action);
-  for (int i = 0; i < lu->section_count; i++)
-    made &= manage_section(system, &lu->sections[i], action);
-  made &= manage_channel(system, &lu->diagonal_block, action);
-  made &= manage_event(system, &lu->block_packed, action);
-  if (system->options.verify) made &= manage_event(system, &lu->verifier.fetched, action);
-  return manage_event(system, &lu->swap_sms_free, action) && made;
+  return lu->panels && !lu->system.memory.lacks_handle;
 }
 
 static void meet_other_ranks(Lu *lu) {
@@ -248,9 +231,9 @@ SolverStatus lu_open(Lu **opened, Grid *grid, const SolverOptions *options, cons
   Lu *lu = calloc(1, sizeof *lu);
   if (lu) {
     shape(lu, options, grid->all->comm, (Position){grid->column->me, grid->row->me}, local);
-    system_open(&lu->system, grid);
+    lu->system.grid = grid;
   }
-  if (!group_all(grid->all, lu && take_memory(lu) && manage_handles(lu, HANDLE_CREATE)) || !lu) {
+  if (!group_all(grid->all, lu && take_memory(lu)) || !lu) {
     lu_close(lu);
     return SOLVER_NO_MEMORY;
   }
@@ -259,7 +242,7 @@ SolverStatus lu_open(Lu **opened, Grid *grid, const SolverOptions *options, cons
     lu->system.slowdown =
         "the GPU could not be partitioned (that takes CUDA 12.5 and its driver), so "
         "panels with P > 1 on a shared GPU will be much slower";
-  manage_emulation(lu, HANDLE_CREATE);
+  manage_emulation(lu, true);
   if (options->offload) {
     gpu_offload_prepare();
     gpu_pin(lu->system.memory.bases[ARENA_WORK]);
@@ -273,10 +256,9 @@ void lu_close(Lu *lu) {
   take_shape(lu, (StepShape){0});
   pivots_close(&lu->pivot_exchange);
   buffers_unmap(lu->system.grid->all);
-  manage_handles(lu, HANDLE_DESTROY);
-  manage_emulation(lu, HANDLE_DESTROY);
+  manage_emulation(lu, false);
   if (lu->system.options.offload) gpu_offload_release();
-  system_close(&lu->system);
+  workspace_free(&lu->system.memory);
   free(lu->panels);
   free(lu);
 }

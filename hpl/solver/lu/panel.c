@@ -38,7 +38,7 @@ void panel_assign(Lu *lu, Panel *panel, const StepShape *shape) {
  * that a pivot displaces is known everywhere, and only the pivot row has to travel. */
 static void send_diagonal_block(Lu *lu, const Panel *panel, int64_t column) {
   const Matrix *matrix = &lu->system.matrix;
-  Transfer *transfer = lu->diagonal_block.transfer;
+  Transfer *transfer = lu->diagonal_block;
   View block = block_copy(lu, panel);
   if (panel->diagonal) {
     matrix_fetch(matrix, GPU_QUEUE_PANEL, block, panel->top, column);
@@ -52,7 +52,7 @@ static void send_diagonal_block(Lu *lu, const Panel *panel, int64_t column) {
 }
 
 static void receive_diagonal_block(Lu *lu, const Panel *panel, const IdleWork *meanwhile) {
-  wait_for_transfer(lu->diagonal_block.transfer, meanwhile);
+  wait_for_transfer(lu->diagonal_block, meanwhile);
   verify_unseal(lu, GPU_QUEUE_PANEL, panel, OPERATION_DIAGONAL_BLOCK, block_copy(lu, panel));
   gpu_copy(GPU_QUEUE_PANEL, diagonal_block(panel), block_copy(lu, panel));
 }
@@ -100,7 +100,7 @@ static void store(Lu *lu, const Panel *panel, int64_t column) {
 }
 
 static void start_broadcast(const Lu *lu, Panel *panel) {
-  Transfer *transfer = panel->broadcast.transfer;
+  Transfer *transfer = panel->broadcast;
   char *start = (char *)panel->pivots;
   char *end = (char *)view_at(panel->columns, 0, panel->width);
   transfer_clear(transfer);
@@ -145,7 +145,7 @@ void panel_prepare(Lu *lu, Panel *panel) {
   if (panel->prepared) return;
   panel->prepared = true;
   announce(&lu->system, "broadcast");
-  wait_for_arrival(panel->broadcast.transfer, NULL);
+  wait_for_arrival(panel->broadcast, NULL);
   gpu_event_await(GPU_QUEUE_ROWS, panel->may_broadcast);
   if (!panel->mine) {
     verify_unseal(lu, GPU_QUEUE_ROWS, panel, OPERATION_BROADCAST, pivots_of(panel));

@@ -52,8 +52,7 @@ void slices_add_messages(const System *system, const Section *section) {
     for (int from = 0; from < count; from++) {
       int to = (from + distance) % count;
       View rows = slice_message(system, section, from, to);
-      transfer_add(section->exchange.transfer, from, to, rows.data,
-                   (size_t)rows.rows * view_pitch(rows));
+      transfer_add(section->exchange, from, to, rows.data, (size_t)rows.rows * view_pitch(rows));
     }
 }
 
@@ -61,9 +60,9 @@ void slices_send_u(const Lu *lu, Section *section) {
   verify_seal(lu, GPU_QUEUE_BULK, section->arrived);
   gpu_event_record(GPU_QUEUE_BULK, section->packed);
   section->slice_is_solved = true;
-  transfer_clear(section->exchange.transfer);
+  transfer_clear(section->exchange);
   slices_add_messages(&lu->system, section);
-  transfer_start(section->exchange.transfer, section->packed);
+  transfer_start(section->exchange, section->packed);
 }
 
 void slices_join(const Lu *lu, const Section *section, View u) {

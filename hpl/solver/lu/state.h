@@ -3,10 +3,10 @@
 #ifndef SOLVER_LU_STATE_H
 #define SOLVER_LU_STATE_H
 
+#include "hpl/solver/comm/transfer.h"
 #include "hpl/solver/lu/lu.h"
 #include "hpl/solver/lu/pivots.h"
 #include "hpl/solver/lu/shape.h"
-#include "hpl/solver/matrix/channel.h"
 
 /* A panel's ipiv as a permutation: lists of up to NB rows, for gathers and scatters that do laswp
  * in parallel. */
@@ -35,7 +35,7 @@ typedef struct {
   View columns;    /* column-major: the diagonal block, then this process row's rows below it */
   double *block;   /* a row-major copy of the diagonal block */
   View l1;         /* the diagonal block in the storage order that HPL.dat asks for */
-  Channel broadcast;
+  Transfer *broadcast;
   int32_t *host_pivots;      /* where the host chooses them */
   SmReservation reservation; /* the SMs that the update leaves for it */
 
@@ -69,7 +69,7 @@ typedef struct {
    * the place of `arrived`, and u_copy that of pivot_rows. */
   bool sliced, slice_is_solved;
 
-  Channel exchange;
+  Transfer *exchange;
   bool swapped;     /* its exchanges were queued early, beside the look-ahead */
   GpuEvent *packed; /* what it sends, or has swapped early, is in the buffers */
   GpuEvent *done;   /* its columns are updated */
@@ -105,7 +105,7 @@ struct Lu {
 
   PivotExchange pivot_exchange;
   PivotOffer *offer;
-  Channel diagonal_block;
+  Transfer *diagonal_block;
   GpuEvent *block_packed;
   int32_t *saved_pivots; /* each counted from its panel's first row: for later slabs, or for L */
   int32_t *kept_pivots;  /* on the host, for lu_pivots */

@@ -94,7 +94,7 @@ void swap_begin(Lu *lu, Section *section) {
   span_end(&lu->system, GPU_QUEUE_ROWS);
   gpu_event_record(GPU_QUEUE_ROWS, section->packed);
 
-  Transfer *transfer = section->exchange.transfer;
+  Transfer *transfer = section->exchange;
   Pieces pivot_rows = pieces_of(section->arrived, panel->u_starts);
   transfer_clear(transfer);
   add_scatter(transfer, axis_owner(lu->system.matrix.rows, panel->first),

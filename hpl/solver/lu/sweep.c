@@ -77,7 +77,7 @@ static void report_progress(const Lu *lu, int64_t column) {
  * keeps the host from queueing more than a few steps ahead of the device. */
 static void retire(Lu *lu, Panel *panel) {
   announce(&lu->system, "broadcast");
-  wait_for_transfer(panel->broadcast.transfer, NULL);
+  wait_for_transfer(panel->broadcast, NULL);
   announce(&lu->system, "update");
   wait_for_event(lu->system.comm, panel->ready, matrix_idle_work(&lu->system.matrix));
 }

@@ -107,7 +107,7 @@ static View swap_and_solve(Lu *lu, Section *section) {
 
 static void wait_for_rows(Lu *lu, const Section *section) {
   announce(&lu->system, "row exchange");
-  wait_for_transfer(section->exchange.transfer, NULL);
+  wait_for_transfer(section->exchange, NULL);
   announce(&lu->system, "update");
 }
 
@@ -188,7 +188,7 @@ static void queue_what_has_arrived(void *context) {
     Section *section = &lu->sections[i];
     if (!section->panel) continue;
     if (section == lu->deferred || awaits_slice(section) ||
-        transfer_awaits(section->exchange.transfer, true) != PEER_NONE)
+        transfer_awaits(section->exchange, true) != PEER_NONE)
       return;
     compute(lu, section);
   }
@@ -228,7 +228,7 @@ void update_left(Lu *lu, Panel *panel) {
   for (int64_t first = matrix_stored_end(matrix); first < end; first += widest) {
     assign(&lu->system, section, panel, first, min64(widest, end - first));
     send_rows(lu, section);
-    wait_for_transfer(section->exchange.transfer, NULL);
+    wait_for_transfer(section->exchange, NULL);
     gpu_event_await(GPU_QUEUE_BULK, panel->ready);
     swap_finish(lu, section);
     if (panel->diagonal)

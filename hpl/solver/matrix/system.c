@@ -55,30 +55,29 @@ int64_t longest_vector(const System *system) {
 }
 
 void system_lay_out(System *system) {
-  const Matrix *matrix = &system->matrix;
+  Matrix *matrix = &system->matrix;
   Workspace *memory = &system->memory;
   WORKSPACE_TAKE(memory, ARENA_WORK, system->y, matrix->height);
   WORKSPACE_TAKE(memory, ARENA_WORK, system->x, matrix->width);
   WORKSPACE_TAKE(memory, ARENA_PINNED, system->pinned, longest_vector(system));
   WORKSPACE_TAKE(memory, ARENA_PINNED, system->host_y, matrix->height);
   WORKSPACE_TAKE(memory, ARENA_PINNED, system->host_x, matrix->width);
+  system->marker = workspace_event(memory);
+  system->y_fetched = workspace_event(memory);
+  matrix->moved = workspace_event(memory);
+  for (int half = 0; half < 2; half++) matrix->free[half] = workspace_event(memory);
 }
 
-void system_open(System *system, Grid *grid) {
-  Matrix *matrix = &system->matrix;
-  system->grid = grid;
-  system->marker = gpu_event_new(system->on_device, false);
-  system->y_fetched = gpu_event_new(system->on_device, false);
-  matrix->moved = gpu_event_new(system->on_device, false);
-  for (int half = 0; half < 2; half++) matrix->free[half] = gpu_event_new(system->on_device, false);
-}
-
-void system_close(System *system) {
-  gpu_event_free(system->marker);
-  gpu_event_free(system->y_fetched);
-  gpu_event_free(system->matrix.moved);
-  for (int half = 0; half < 2; half++) gpu_event_free(system->matrix.free[half]);
-  workspace_free(&system->memory);
+Transfer *lay_out_transfer(System *system, const char *name, int traffic, double doubles) {
+  TransferSettings settings = {name, system->on_device, .total = &system->traffic[traffic]};
+  bool along_row = traffic == TRAFFIC_PANELS;
+  if (system->on_device && (along_row ? system->options.q : system->options.p) > 1)
+    settings.staging_bytes = transfer_staging_bytes(system->comm, doubles * sizeof(double));
+  if (settings.staging_bytes > 0)
+    settings.staging = workspace_take(&system->memory, ARENA_PINNED, 1, settings.staging_bytes);
+  if (!system->grid) return NULL;
+  return workspace_transfer(&system->memory, along_row ? system->grid->row : system->grid->column,
+                            settings);
 }
 
 void wait_for_queue(System *system, GpuQueue queue, const IdleWork *meanwhile) {

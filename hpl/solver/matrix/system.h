@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
   SolverOptions options;
-  Grid *grid;
+  Grid *grid; /* NULL while a problem is only being sized */
   Comm *comm;
   bool on_device;
   int64_t nb;    /* the block size, which need not be more than the matrix has columns */
@@ -50,10 +50,11 @@ bool system_accepts(const SolverOptions *options, const Grid *grid);
  * allocates nothing. */
 void system_shape(System *system, const SolverOptions *options, Comm *comm, Position place,
                   int64_t unit);
-/* The vectors. The matrix is for each factorization to lay out. */
+/* The vectors and events. The matrix is for each factorization to lay out. */
 void system_lay_out(System *system);
-void system_open(System *system, Grid *grid);
-void system_close(System *system); /* frees the workspace too */
+/* With the pinned memory that it may stage through: for messages of up to this size, which count as
+ * that kind of traffic. Panels go along the process row, and rows down the column. */
+Transfer *lay_out_transfer(System *system, const char *name, int traffic, double doubles);
 
 static inline SolverStatus system_status(const System *system) {
   return (system->on_device || system->options.offload) && gpu_failed() ? SOLVER_DEVICE_FAILED

@@ -84,15 +84,15 @@ static void broadcast(const Mxp *mxp, GpuQueue queue, Step *step, int kind, View
   if (message->buffer && root == across.me) gpu_copy(queue, message->view, made);
   gpu_event_record(queue, message->made);
   if (view_empty(made)) return;
-  transfer_clear(message->channel.transfer);
-  add_broadcast(message->channel.transfer, system->options.bcast, root, message->view.data,
+  transfer_clear(message->transfer);
+  add_broadcast(message->transfer, system->options.bcast, root, message->view.data,
                 (size_t)view_bytes(made));
-  transfer_start(message->channel.transfer, message->made);
+  transfer_start(message->transfer, message->made);
 }
 
 static View received(const Mxp *mxp, const Step *step, int kind) {
   announce(&mxp->system, "broadcast");
-  wait_for_arrival(step->messages[kind].channel.transfer, NULL);
+  wait_for_arrival(step->messages[kind].transfer, NULL);
   return step->messages[kind].view;
 }
 
@@ -101,7 +101,7 @@ static View received(const Mxp *mxp, const Step *step, int kind) {
 static void retire(Mxp *mxp, const Step *step) {
   announce(&mxp->system, "broadcast");
   for (int kind = 0; kind < MESSAGES; kind++)
-    wait_for_transfer(step->messages[kind].channel.transfer, NULL);
+    wait_for_transfer(step->messages[kind].transfer, NULL);
   announce(&mxp->system, "update");
   wait_for_event(mxp->system.comm, step->messages[PANEL_OF_U].made, NULL);
 }

@@ -68,8 +68,10 @@ static void lay_out_step(Mxp *mxp, Workspace *memory, Step *step) {
     int members = goes_along_row(kind) ? system->options.q : system->options.p;
     double bytes = (double)lengths[kind] * (double)(system->nb * type_bytes(narrow_type(mxp)));
     if (members > 1) message->buffer = workspace_take(memory, ARENA_MESSAGES, bytes, 1);
-    lay_out_channel(system, &message->channel, NAMES[kind],
-                    goes_along_row(kind) ? TRAFFIC_PANELS : TRAFFIC_ROWS, bytes / sizeof(double));
+    message->transfer =
+        lay_out_transfer(system, NAMES[kind], goes_along_row(kind) ? TRAFFIC_PANELS : TRAFFIC_ROWS,
+                         bytes / sizeof(double));
+    message->made = workspace_event(memory);
   }
 }
 
@@ -93,6 +95,8 @@ static void lay_out(Mxp *mxp) {
   WORKSPACE_TAKE(memory, ARENA_PINNED, mxp->zero_pivot, 1);
   WORKSPACE_TAKE(memory, ARENA_WORK, mxp->forward, matrix->height);
   lay_out_vectors(&mxp->vectors, memory, matrix);
+  mxp->updated = workspace_event(memory);
+  mxp->inverted = workspace_event(memory);
 }
 
 int64_t mxp_unit(Placement placement) { return placement == PLACE_HOST ? 1 : MIXED_UNIT; }
@@ -110,19 +114,6 @@ Needs mxp_needs(const SolverOptions *options, Comm *comm) {
   return workspace_needs(&mxp.system.memory);
 }
 
-static bool manage_handles(Mxp *mxp, HandleAction action) {
-  const System *system = &mxp->system;
-  bool made = true;
-  for (int slot = 0; slot < 2; slot++)
-    for (int kind = 0; kind < MESSAGES; kind++) {
-      Message *message = &mxp->steps[slot].messages[kind];
-      made &= manage_channel(system, &message->channel, action);
-      made &= manage_event(system, &message->made, action);
-    }
-  made &= manage_event(system, &mxp->updated, action);
-  return manage_event(system, &mxp->inverted, action) && made;
-}
-
 /* Nothing writes the inverses' other triangles afterwards. */
 static void clear_inverses(View inverses) {
   int64_t doubles = (int64_t)(view_pitch(inverses) / sizeof(double));
@@ -134,7 +125,7 @@ static bool take_memory(Mxp *mxp) {
   if (!workspace_allocate(&mxp->system.memory, mxp->system.comm)) return false;
   lay_out(mxp);
   clear_inverses(mxp->inverses);
-  return true;
+  return !mxp->system.memory.lacks_handle;
 }
 
 SolverStatus mxp_open(Mxp **opened, Grid *grid, const SolverOptions *options) {
@@ -145,10 +136,9 @@ SolverStatus mxp_open(Mxp **opened, Grid *grid, const SolverOptions *options) {
   Mxp *mxp = calloc(1, sizeof *mxp);
   if (mxp) {
     shape(mxp, *options, grid->all->comm, (Position){grid->column->me, grid->row->me});
-    system_open(&mxp->system, grid);
+    mxp->system.grid = grid;
   }
-  if (!group_all(grid->all, mxp && take_memory(mxp) && manage_handles(mxp, HANDLE_CREATE)) ||
-      !mxp) {
+  if (!group_all(grid->all, mxp && take_memory(mxp)) || !mxp) {
     mxp_close(mxp);
     return SOLVER_NO_MEMORY;
   }
@@ -160,8 +150,7 @@ SolverStatus mxp_open(Mxp **opened, Grid *grid, const SolverOptions *options) {
 void mxp_close(Mxp *mxp) {
   if (!mxp) return;
   buffers_unmap(mxp->system.grid->all);
-  manage_handles(mxp, HANDLE_DESTROY);
-  system_close(&mxp->system);
+  workspace_free(&mxp->system.memory);
   free(mxp);
 }
 

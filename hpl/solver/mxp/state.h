@@ -7,7 +7,7 @@
 #define SOLVER_MXP_STATE_H
 
 #include "gpu/ops/mixed.h"
-#include "hpl/solver/matrix/channel.h"
+#include "hpl/solver/comm/transfer.h"
 #include "hpl/solver/mxp/mxp.h"
 
 /* An inverse has about 1 on its diagonal, and 1 / s off it. This keeps both in FP16's range. */
@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   View view;    /* where this rank reads it */
   void *buffer; /* unless the rank is alone in that row or column */
-  Channel channel;
+  Transfer *transfer;
   GpuEvent *made; /* it is in the sender's buffer, or the receiver's is free */
 } Message;
 
