@@ -94,5 +94,3 @@ bool factoring_open_on_gpu(Factoring *f, View a, double device_bytes) {
     if (options.nb <= NARROWEST_BLOCK) return false;
   }
 }
-
-void factoring_close(Factoring *f) { lu_close(f->lu); }

@@ -14,16 +14,13 @@ typedef struct {
 /* The most device memory that factoring_open_on_gpu takes, however much it is allowed. */
 double factoring_max_bytes(View a);
 
-/* These are false for lack of memory. Either way it must be closed, which may also be done if it is
- * zero. */
+/* These are false for lack of memory, and then leave `lu` NULL. lu_close ends it. */
 
 /* A row-major matrix is factored where it lies, and any other in a copy, which is left to fill. */
 bool factoring_open_on_host(Factoring *f, View a);
 /* In a copy that takes at most so much device memory, and is split if it must be. slabs.h
  * fills it. */
 bool factoring_open_on_gpu(Factoring *f, View a, double device_bytes);
-
-void factoring_close(Factoring *f);
 
 static inline bool factoring_is_split(const Factoring *f) {
   return lu_system(f->lu)->options.placement == PLACE_SPLIT;

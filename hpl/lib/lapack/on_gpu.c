@@ -66,7 +66,7 @@ bool lapack_on_gpu(LapackCall *call) {
   gpu_drain();
   substitution_close(&s);
   slabs_close(&slabs);
-  factoring_close(&f);
+  lu_close(f.lu);
   mempool_trim(MAX_KEPT_BYTES);
   if (!wrote) gpu_transfers_release(); /* sized for a shortage that may pass */
   return wrote;

@@ -7,17 +7,15 @@
 
 static bool factor(LapackCall *call) {
   Factoring f;
-  bool opened = factoring_open_on_host(&f, call->a);
-  if (opened) {
-    View copy = lu_system(f.lu)->matrix.resident;
-    if (copy.data != call->a.data) gpu_copy(GPU_QUEUE_BULK, copy, call->a);
-    lu_factor(f.lu); /* which cannot fail on the host */
-    if (copy.data != call->a.data) gpu_copy(GPU_QUEUE_BULK, call->a, copy);
-    set_pivots(call, lu_pivots(f.lu));
-    call->info = lu_first_zero_pivot(f.lu) + 1;
-  }
-  factoring_close(&f);
-  return opened;
+  if (!factoring_open_on_host(&f, call->a)) return false;
+  View copy = lu_system(f.lu)->matrix.resident;
+  if (copy.data != call->a.data) gpu_copy(GPU_QUEUE_BULK, copy, call->a);
+  lu_factor(f.lu); /* which cannot fail on the host */
+  if (copy.data != call->a.data) gpu_copy(GPU_QUEUE_BULK, call->a, copy);
+  set_pivots(call, lu_pivots(f.lu));
+  call->info = lu_first_zero_pivot(f.lu) + 1;
+  lu_close(f.lu);
+  return true;
 }
 
 /* Many a BLAS multiplies by the diagonal's reciprocals, which overflow for subnormal entries. */
