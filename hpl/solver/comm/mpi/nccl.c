@@ -6,26 +6,22 @@
 
 typedef struct {
   const Comm *comm;
-  MPI_Request request;
   double deadline;
 } TimedBarrier;
 
-static int poll_barrier(void *context) {
-  TimedBarrier *barrier = context;
-  int done;
-  MPI(Test, &barrier->request, &done, MPI_STATUS_IGNORE);
-  if (done) return PEER_NONE;
+static void abort_if_stuck(void *context) {
+  const TimedBarrier *barrier = context;
   if (gpu_link_error() && gpu_deadline_clock() > barrier->deadline)
     comm_abort(barrier->comm, SOLVER_LINK_FAILED,
                "NCCL failed here, and other ranks are stuck in it: %s; " NCCL_REMEDY,
                gpu_link_error());
-  return PEER_SEVERAL;
 }
 
 void nccl_await_ranks(const Group *world, double patience) {
-  TimedBarrier barrier = {world->comm, .deadline = gpu_deadline_clock() + patience};
-  MPI(Ibarrier, mpi_comm(world), &barrier.request);
-  wait_until(world->comm, PEER_SEVERAL, poll_barrier, &barrier, NULL);
+  TimedBarrier barrier = {world->comm, gpu_deadline_clock() + patience};
+  MPI_Request request;
+  MPI(Ibarrier, mpi_comm(world), &request);
+  mpi_wait(world->comm, &request, PEER_SEVERAL, &(IdleWork){abort_if_stuck, &barrier});
 }
 
 void nccl_open(const Group *world, double patience) {
