@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Keeps the solution in x, if there is one. */
-static Result solve_once(Runner *runner, const Problem *problem, double **x, Status *status) {
+static Result solve_once(Runner *runner, const Problem *problem, double **x) {
   if (!runner->grid) {
     free(gather_results(runner, &(Result){0}));
     return (Result){0};
@@ -25,7 +25,7 @@ static Result solve_once(Runner *runner, const Problem *problem, double **x, Sta
   if (results) {
     Round round = judge_round(runner->machine, runner->options, results);
     report_round(runner->machine, runner->options, &round);
-    status_add(status, round_status(&round));
+    status_add(&runner->decision.status, round_status(&round));
     if (problem->use_gpu && round.overall == VERDICT_PASSED)
       runner_offer_best(runner, &round.shown->problem, round.shown->gflops);
     round_free(&round);
@@ -34,23 +34,22 @@ static Result solve_once(Runner *runner, const Problem *problem, double **x, Sta
   return result;
 }
 
-Decision run_comparison(Runner *runner, const Problem *problem) {
-  Decision decision = {0};
+void run_comparison(Runner *runner, const Problem *problem) {
   Problem on_cpu = problem_on_cpu(runner->plan, problem);
   double *x = NULL;
   double *y = NULL;
-  Result gpu = solve_once(runner, problem, &x, &decision.status);
-  decision.stop = gpu.device_failed;
-  decision = broadcast_decision(runner, decision);
-  if (!decision.stop) {
-    Result cpu = solve_once(runner, &on_cpu, &y, &decision.status);
+  Result gpu = solve_once(runner, problem, &x);
+  runner->decision.stop = gpu.device_failed;
+  broadcast_decision(runner);
+  if (!runner->decision.stop) {
+    Result cpu = solve_once(runner, &on_cpu, &y);
     if (x && y && is_root(runner->machine)) {
       Comparison comparison = judge_comparison(&gpu, &cpu, x, y);
       report_comparison(runner->machine, &comparison);
-      status_add(&decision.status, findings_close(&comparison.findings));
+      status_add(&runner->decision.status, findings_close(&comparison.findings));
     }
   }
   free(x);
   free(y);
-  return broadcast_decision(runner, decision);
+  broadcast_decision(runner);
 }

@@ -25,13 +25,13 @@ Estimate make_estimate(const Runner *runner, const Problem *problem) {
   return estimate;
 }
 
-Decision run_estimate(Runner *runner, const Problem *problem) {
+void run_estimate(Runner *runner, const Problem *problem) {
   Estimate estimate = make_estimate(runner, problem);
-  Decision decision = {.stop = estimate.device_failed};
+  runner->decision.stop = estimate.device_failed;
   if (is_root(runner->machine)) {
     if (!estimate.reason[0]) report_estimate(&estimate);
     runner_offer_best(runner, &estimate.problem, estimate.gflops);
-    decision.status = report_and_free(runner->machine, judge_estimate(&estimate));
+    runner_report(runner, judge_estimate(&estimate));
   }
-  return broadcast_decision(runner, decision);
+  broadcast_decision(runner);
 }

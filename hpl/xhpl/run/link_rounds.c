@@ -88,8 +88,6 @@ bool run_links(const Machine *machine, int order, const Options *options, LinkEv
   }
   links_free(&links);
   ranks_free(&further);
-  *status = broadcast_decision(&(Runner){.machine = machine, .options = options},
-                               (Decision){.status = *status})
-                .status;
+  *status = broadcast_decision(&(Runner){machine, .options = options, .decision.status = *status});
   return tested;
 }

@@ -41,52 +41,50 @@ static Probe measure(const Machine *machine, int order, double seconds) {
   return probe;
 }
 
-/* These two give a status that counts on rank 0 only. */
-
-static Status conclude_links(const Runner *runner, Links *links) {
-  if (!is_root(runner->machine)) return STATUS_OK;
+static void conclude_links(Runner *runner, Links *links) {
   LinkEvidence evidence = {0};
   observe_pairs(&evidence, runner->machine, runner->options, links);
   Findings findings = judge_links(runner->machine, &evidence, report_diagnoses());
   judge_link_criterion(&findings, runner->options, links);
   report_links(runner->machine, links, &findings);
-  return findings_close(&findings);
+  status_add(&runner->decision.status, findings_close(&findings));
 }
 
-static Status conclude_probes(const Runner *runner, const Probe *mine, int order, double seconds) {
+static void conclude_probes(Runner *runner, const Probe *mine, int order, double seconds) {
   const Machine *machine = runner->machine;
   Probe *all = group_gather(machine->world, mine, sizeof *mine, false);
-  if (!all) return STATUS_OK;
+  if (!all) return;
   Findings findings = judge_probes(all, machine->world->size, order);
   report_probes(machine, all, order, &findings);
-  Status status = findings_close(&findings);
-  findings = judge_probe_rates(machine, runner->options, all, order, seconds);
+  status_add(&runner->decision.status, findings_close(&findings));
+  runner_report(runner, judge_probe_rates(machine, runner->options, all, order, seconds));
   if (runner->speeds)
-    findings_take(&findings, judge_probe_speeds(machine, all, order, runner->speeds));
+    runner_report(runner, judge_probe_speeds(machine, all, order, runner->speeds));
   free(all);
-  return status_of_both(status, report_and_free(machine, findings));
 }
 
-static Status probe_order(const Runner *runner, int order) {
+static void probe_order(Runner *runner, int order) {
   const Machine *machine = runner->machine;
   Findings too_large = judge_probe_size(order, runner->budget);
   if (too_large.count > 0) {
     if (is_root(machine)) report_skipped_probe(machine, &too_large);
-    return findings_close(&too_large);
+    status_add(&runner->decision.status, findings_close(&too_large));
+    return;
   }
   double seconds = runner->options->duration ? runner->options->duration : 1;
   Probe mine = measure(machine, order, seconds);
   /* An acceptance test first leaves out the GPUs that have failed here. */
-  if (runner->options->accept || !group_all(machine->world, !mine.failed))
-    return conclude_probes(runner, &mine, order, seconds);
+  if (runner->options->accept || !group_all(machine->world, !mine.failed)) {
+    conclude_probes(runner, &mine, order, seconds);
+    return;
+  }
   Links links = pair_up(machine, runner->grid, (Ranks){0});
   test_links(machine, &links, probe_copy_bytes(order));
   if (runner->grid) mine.links[LINK_ROW] = rate_to_next(&links, runner->grid->row);
   if (runner->grid) mine.links[LINK_COLUMN] = rate_to_next(&links, runner->grid->column);
-  Status status = conclude_probes(runner, &mine, order, seconds);
-  status_add(&status, conclude_links(runner, &links));
+  conclude_probes(runner, &mine, order, seconds);
+  if (is_root(machine)) conclude_links(runner, &links);
   links_free(&links);
-  return status;
 }
 
 Status run_probe(const Machine *machine, const Plan *plan, const Options *options,
@@ -94,11 +92,10 @@ Status run_probe(const Machine *machine, const Plan *plan, const Options *option
   Runner runner = {.machine = machine, .plan = plan, .options = options, .speeds = speeds};
   runner.grid = plan_grid(plan, machine, 0);
   runner.budget = machine_budget(machine, machine->world->size);
-  Status status = STATUS_OK;
   for (int i = 0; i < plan->n.count; i++) {
-    Decision decision = {.status = probe_order(&runner, (int)max64(plan->n.values[i], 1))};
-    status_add(&status, broadcast_decision(&runner, decision).status);
+    probe_order(&runner, (int)max64(plan->n.values[i], 1));
+    broadcast_decision(&runner);
   }
   grid_free(runner.grid);
-  return status;
+  return runner.decision.status;
 }

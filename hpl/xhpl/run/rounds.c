@@ -6,12 +6,6 @@
 
 #include <stdlib.h>
 
-/* A test in progress, as rank 0 sees it. */
-typedef struct {
-  Runner *runner;
-  History history;
-} Series;
-
 static bool repeats(const Options *options) { return options->repeat > 1 || options->duration > 0; }
 
 static bool wants_more(const Options *options, const History *history) {
@@ -21,11 +15,10 @@ static bool wants_more(const Options *options, const History *history) {
 }
 
 /* Reports on the rounds together, and on the groups side by side. */
-static Status conclude(const Series *series) {
-  const Runner *runner = series->runner;
+static Status conclude(const Runner *runner) {
   const Options *options = runner->options;
   const Machine *machine = runner->machine;
-  const History *history = &series->history;
+  const History *history = &runner->history;
   if (repeats(options)) report_rounds(machine, history);
   Status status = report_and_free(machine, judge_drift(history, options));
   if (!needs_screen(options)) return status;
@@ -44,49 +37,43 @@ static Status conclude(const Series *series) {
 }
 
 /* An interrupted burn-in still gives its verdicts on the rounds that it has finished. */
-static void conclude_early(void *series) { conclude(series); }
+static void conclude_early(void *runner) { conclude(runner); }
 
-static Decision finish_round(Series *series, const Result *results) {
-  const Options *options = series->runner->options;
-  Round round = judge_round(series->runner->machine, options, results);
-  history_add(&series->history, &round);
-  report_round(series->runner->machine, options, &round);
+static void finish_round(Runner *runner, const Result *results) {
+  const Options *options = runner->options;
+  Round round = judge_round(runner->machine, options, results);
+  history_add(&runner->history, &round);
+  report_round(runner->machine, options, &round);
 
   if (round.overall == VERDICT_PASSED)
-    runner_offer_best(series->runner, &round.shown->problem, round.shown->gflops);
+    runner_offer_best(runner, &round.shown->problem, round.shown->gflops);
   bool failed = round_failed(&round);
   bool skipped = round.shown->verdict == VERDICT_SKIPPED;
-  Decision decision = {.status = round_status(&round)};
+  Decision *decision = &runner->decision;
+  status_add(&decision->status, round_status(&round));
   /* A group whose GPU failed is shown only when no group has solved, so none is left to go on. */
-  decision.stop =
+  decision->stop =
       round.shown->device_failed || (failed && repeats(options) && !options->keep_going);
-  decision.again = !decision.stop && !skipped && wants_more(options, &series->history);
+  decision->again = !decision->stop && !skipped && wants_more(options, &runner->history);
   round_free(&round);
-  report_before_summary(decision.again ? conclude_early : NULL, series);
-  if (!decision.again && (!skipped || failed)) status_add(&decision.status, conclude(series));
-  return decision;
+  report_before_summary(decision->again ? conclude_early : NULL, runner);
+  if (!decision->again && (!skipped || failed)) status_add(&decision->status, conclude(runner));
 }
 
-Decision run_rounds(Runner *runner, const Problem *problem) {
+void run_rounds(Runner *runner, const Problem *problem) {
   Trial trial = {0};
-  Series series = {.runner = runner};
   if (runner->grid) runner_open_trial(runner, problem, &trial);
-  if (is_root(runner->machine)) history_open(&series.history, runner->machine);
-  Status status = STATUS_OK;
-  Decision decision = {0};
+  if (is_root(runner->machine)) history_open(&runner->history, runner->machine);
   do {
     Result mine = runner->grid ? trial_solve(&trial) : (Result){0};
     Result *results = gather_results(runner, &mine);
     output_lock(); /* the monitor's thread may read the history */
-    if (is_root(runner->machine)) decision = finish_round(&series, results);
+    if (is_root(runner->machine)) finish_round(runner, results);
     output_unlock();
-    decision = broadcast_decision(runner, decision);
-    status_add(&status, decision.status);
+    broadcast_decision(runner);
     free(results);
-  } while (decision.again);
+  } while (runner->decision.again);
   report_before_summary(NULL, NULL);
-  history_close(&series.history);
+  history_close(&runner->history);
   trial_close(&trial);
-  decision.status = status;
-  return decision;
 }

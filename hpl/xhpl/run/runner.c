@@ -25,18 +25,17 @@ void runner_offer_best(Runner *runner, const Problem *problem, double gflops) {
   if (gflops > runner->best.gflops) runner->best = (Best){*problem, runner->tile, gflops};
 }
 
-Status runner_conclude(const Runner *runner, Status so_far) {
+void runner_conclude(Runner *runner) {
   const Options *options = runner->options;
   bool chooses = options->tune || plan_test_count(runner->plan) > 1;
   bool has_best = runner->best.gflops > 0;
   if (chooses && has_best) report_best(&runner->best, options->estimate || options->tune);
+  bool has_only_failed = !has_best && runner->decision.status != STATUS_OK;
   /* A lone test that has run is written as it was planned, even if it was not checked. */
-  bool writes_best = chooses || (!has_best && so_far != STATUS_OK);
-  if (!options->write_input ||
-      report_input(runner->plan, writes_best ? &runner->best : NULL, options))
-    return so_far;
+  const Best *best = chooses || has_only_failed ? &runner->best : NULL;
   /* Where there was nothing to write, the tests' own status says why. */
-  return !has_best && so_far != STATUS_OK ? so_far : STATUS_BAD_INPUT;
+  if (options->write_input && !report_input(runner->plan, best, options) && !has_only_failed)
+    runner->decision.status = STATUS_BAD_INPUT;
 }
 
 void runner_open_trial(const Runner *runner, const Problem *problem, Trial *trial) {
@@ -49,6 +48,10 @@ void runner_open_trial(const Runner *runner, const Problem *problem, Trial *tria
 Status report_and_free(const Machine *machine, Findings findings) {
   report_findings(machine, &findings);
   return findings_close(&findings);
+}
+
+void runner_report(Runner *runner, Findings findings) {
+  status_add(&runner->decision.status, report_and_free(runner->machine, findings));
 }
 
 bool warn_of_time_limit(const Machine *machine, const char *what, Subject about, double seconds) {
@@ -83,14 +86,14 @@ Result *gather_results(const Runner *runner, const Result *mine) {
   return results;
 }
 
-Decision broadcast_decision(const Runner *runner, Decision decision) {
-  if (output_failed()) decision = (Decision){.status = STATUS_BAD_INPUT, .stop = true};
+Status broadcast_decision(Runner *runner) {
+  if (output_failed()) runner->decision = (Decision){.status = STATUS_BAD_INPUT, .stop = true};
   activity_phase("reporting");
   activity_idle(!runner->grid || runner->options->each != EACH_NONE);
-  group_broadcast(runner->machine->world, &decision, sizeof decision);
+  group_broadcast(runner->machine->world, &runner->decision, sizeof runner->decision);
   activity_idle(false);
-  fatal_remember(decision.status);
-  return decision;
+  fatal_remember(runner->decision.status);
+  return runner->decision.status;
 }
 
 Status advise(const Machine *machine, const Problem *problem) {

@@ -6,6 +6,13 @@
 #include "hpl/xhpl/run/run.h"
 #include "hpl/xhpl/run/trial.h"
 
+/* What rank 0 makes of the rounds and tests so far. */
+typedef struct {
+  Status status;
+  bool again; /* repeat this test */
+  bool stop;  /* run no more tests */
+} Decision;
+
 /* Runs tests on one grid at a time; this is what they have in common. */
 typedef struct {
   const Machine *machine;
@@ -14,17 +21,12 @@ typedef struct {
   Grid *grid; /* NULL on a rank that the grid leaves out */
   Tile tile;
   Budget budget;
+  Decision decision;
+  History history;  /* on rank 0: of the test in progress */
   Best best;        /* on rank 0: of the tests so far */
   bool *tested;     /* on rank 0, by world rank: its GPU has had a verdict of its own */
   GpuSpeed *speeds; /* likewise, and only under --accept */
 } Runner;
-
-/* What rank 0 makes of a round or a test. */
-typedef struct {
-  Status status;
-  bool again; /* repeat this test */
-  bool stop;  /* run no more tests */
-} Decision;
 
 /* With all ranks: frees the runner's grid, and makes the plan's grid of this index. */
 void runner_take_grid(Runner *runner, int grid);
@@ -32,9 +34,8 @@ void runner_take_grid(Runner *runner, int grid);
 /* Rank 0 alone: keeps a test if it is the fastest so far. */
 void runner_offer_best(Runner *runner, const Problem *problem, double gflops);
 
-/* Rank 0 alone, after the last test: names the best of several, and writes --write-input. Returns
- * the run's status. */
-Status runner_conclude(const Runner *runner, Status so_far);
+/* Rank 0 alone, after the last test: names the best of several, and writes --write-input. */
+void runner_conclude(Runner *runner);
 
 /* Opens the trial on this rank's grid. A team that has less memory than the others runs the test
  * where they do, or skips it. */
@@ -42,6 +43,7 @@ void runner_open_trial(const Runner *runner, const Problem *problem, Trial *tria
 
 /* Rank 0 alone. Returns their status. */
 Status report_and_free(const Machine *machine, Findings findings);
+void runner_report(Runner *runner, Findings findings); /* adds that to its decision */
 
 /* Whether rank 0 has warned that `what` takes longer than the job has left. */
 bool warn_of_time_limit(const Machine *machine, const char *what, Subject about, double seconds);
@@ -49,9 +51,9 @@ bool warn_of_time_limit(const Machine *machine, const char *what, Subject about,
 /* Returns a new array of every rank's result on rank 0, and NULL on the others. */
 Result *gather_results(const Runner *runner, const Result *mine);
 
-/* Returns rank 0's decision on every rank. One that had no part in the test sleeps until it comes.
- */
-Decision broadcast_decision(const Runner *runner, Decision decision);
+/* Gives every rank rank 0's decision, and returns its status. One that had no part in the test
+ * sleeps until it comes. */
+Status broadcast_decision(Runner *runner);
 
 /* Rank 0 alone: the notes and warnings on a problem that has been placed in memory. */
 Status advise(const Machine *machine, const Problem *problem);
@@ -63,8 +65,8 @@ size_t probe_copy_bytes(int order);
 Estimate make_estimate(const Runner *runner, const Problem *problem);
 
 /* The ways to run one test. Called by all ranks, which all get the same decision. */
-Decision run_rounds(Runner *runner, const Problem *problem);
-Decision run_estimate(Runner *runner, const Problem *problem);
-Decision run_comparison(Runner *runner, const Problem *problem);
+void run_rounds(Runner *runner, const Problem *problem);
+void run_estimate(Runner *runner, const Problem *problem);
+void run_comparison(Runner *runner, const Problem *problem);
 
 #endif

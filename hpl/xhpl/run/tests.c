@@ -27,26 +27,24 @@ static void warn_of_runtime(const Runner *runner, const Problem *problem) {
     told_of_limit = warn_of_time_limit(machine, "the next test", about_test(problem), seconds);
 }
 
-static Decision run_grid(Runner *runner, int grid) {
+/* Returns, on rank 0, the status of the advice on its tests. */
+static Status run_grid(Runner *runner, int grid) {
   const Machine *machine = runner->machine;
   const Options *options = runner->options;
-  Status status = STATUS_OK;
-  Decision decision;
+  Status advice = STATUS_OK;
   Cursor cursor = {0};
   do {
     Problem problem = problem_at(runner->plan, options, machine->use_gpu, grid, &cursor);
     Problem placed = problem;
     if (is_root(machine) && place_problem(&placed, runner->budget)) {
-      status_add(&status, advise(machine, &placed));
+      status_add(&advice, advise(machine, &placed));
       if (!options->estimate) warn_of_runtime(runner, &placed);
     }
-    decision = (options->estimate  ? run_estimate
-                : options->compare ? run_comparison
-                                   : run_rounds)(runner, &problem);
-    status_add(&status, decision.status);
-  } while (!decision.stop && plan_advance(runner->plan, &cursor));
-  decision.status = status;
-  return decision;
+    (options->estimate  ? run_estimate
+     : options->compare ? run_comparison
+                        : run_rounds)(runner, &problem);
+  } while (!runner->decision.stop && plan_advance(runner->plan, &cursor));
+  return advice;
 }
 
 /* A run that solved nothing leaves the file alone. The status counts on rank 0. */
@@ -63,28 +61,27 @@ Status run_plan(const Machine *machine, const Plan *plan, const Options *options
                 GpuSpeed *speeds) {
   Runner runner = {.machine = machine, .plan = plan, .options = options, .speeds = speeds};
   runner.tested = allocate((size_t)machine->world->size, sizeof *runner.tested);
-  Status status = STATUS_OK;
-  Decision decision = {0};
+  Status advice = STATUS_OK;
   if (is_root(machine) && !options->estimate && plan_test_count(plan) > 1)
     warn_of_time_limit(machine, "the tests together", (Subject){0},
                        plan_runtime(machine, plan, options));
   if (options->trace) trace_enable(machine->world);
-  for (int grid = 0; grid < plan->p.count && !decision.stop; grid++) {
+  for (int grid = 0; grid < plan->p.count && !runner.decision.stop; grid++) {
     int p = plan->p.values[grid];
     int q = plan->q.values[grid];
     runner_take_grid(&runner, grid);
     if (is_root(machine) && p * q < machine->smallest_team)
       say("note: the grid p=%d q=%d leaves spare_ranks=%d", p, q, machine->smallest_team - p * q);
-    decision = run_grid(&runner, grid);
-    status_add(&status, decision.status);
+    status_add(&advice, run_grid(&runner, grid));
   }
+  status_add(&runner.decision.status, advice);
   grid_free(runner.grid);
-  if (options->trace) status_add(&status, save_trace(machine, options->trace));
+  if (options->trace) status_add(&runner.decision.status, save_trace(machine, options->trace));
   /* A run that has stopped early has failed already. */
-  if (is_root(machine) && !decision.stop && options_judge_hardware(options))
-    status_add(&status, report_and_free(machine, judge_untested_gpus(machine, runner.tested)));
-  if (is_root(machine) && !output_failed()) status = runner_conclude(&runner, status);
+  if (is_root(machine) && !runner.decision.stop && options_judge_hardware(options))
+    runner_report(&runner, judge_untested_gpus(machine, runner.tested));
+  if (is_root(machine) && !output_failed()) runner_conclude(&runner);
   free(runner.tested);
   runner.grid = NULL;
-  return broadcast_decision(&runner, (Decision){.status = status}).status;
+  return broadcast_decision(&runner);
 }

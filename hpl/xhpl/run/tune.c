@@ -152,17 +152,17 @@ static int unsettled_leader(const Search *search) {
 }
 
 /* A setting that does not fit is merely passed over, as long as another does. */
-static Status conclude(Search *search) {
+static void conclude(Search *search) {
   Runner *runner = &search->runner;
-  if (search->last_failure.device_failed)
-    return report_and_free(runner->machine, judge_estimate(&search->last_failure));
+  if (search->last_failure.device_failed) {
+    runner_report(runner, judge_estimate(&search->last_failure));
+    return;
+  }
   sort_candidates(search->candidates, search->count);
   runner->best = search->candidates[0].mean;
   report_ranking(search->candidates, search->count, !search->stopped);
-  bool fails = runner->best.gflops == 0;
-  Status status =
-      fails ? report_and_free(runner->machine, judge_estimate(&search->last_failure)) : STATUS_OK;
-  return runner_conclude(runner, status);
+  if (runner->best.gflops == 0) runner_report(runner, judge_estimate(&search->last_failure));
+  runner_conclude(runner);
 }
 
 Status run_tune(const Machine *machine, const Plan *plan, const Options *options) {
@@ -173,11 +173,10 @@ Status run_tune(const Machine *machine, const Plan *plan, const Options *options
   coordinate_search(&search);
   for (int index; (index = unsettled_leader(&search)) >= 0 && has_time(&search);)
     estimate_candidate(&search, index);
-  Decision decision = {.status =
-                           is_root(machine) && search.count > 0 ? conclude(&search) : STATUS_OK};
-  decision = broadcast_decision(&search.runner, decision);
+  if (is_root(machine) && search.count > 0) conclude(&search);
+  Status status = broadcast_decision(&search.runner);
   grid_free(search.runner.grid);
   free(search.choices);
   free(search.candidates);
-  return decision.status;
+  return status;
 }
