@@ -6,6 +6,7 @@
 #include "hpl/xhpl/judge/inventory.h"
 #include "hpl/xhpl/report/report.h"
 #include "hpl/xhpl/run/accept_stages.h"
+#include "hpl/xhpl/run/pairs.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -40,16 +41,10 @@ static bool teams_work(const Machine *machine) {
   return true;
 }
 
-static bool test_links_now(const Machine *machine, Status *status) {
-  return run_links(machine, accept_probe_order(&options), &options, &link_evidence, status);
-}
-
-static bool test_hardware(Machine *machine, const Options *given, AcceptStage stage,
-                          Status *status) {
+static bool test_hardware(Machine *machine, const Options *given, bool of_memory, Status *status) {
   if (!close_links(machine)) return false;
   machine_measure(machine);
   if (!teams_work(machine)) return false;
-  bool of_memory = accept_test_of(stage) == ACCEPT_MEMORY;
   status_add(status, run_hardware_test(machine, of_memory, accept_sm_seconds(given), coverage));
   return true;
 }
@@ -70,7 +65,7 @@ static bool prepare(Machine *machine, const Plan *given, AcceptStage stage, Stat
   }
   /* One changed message does not tell whose fault it is, so the links are tested again first. */
   if (!group_all(machine->world, evidence_is_settled(&link_evidence))) {
-    test_links_now(machine, status);
+    run_links(machine, &options, &link_evidence, status);
     return false;
   }
   evidence_clear(&link_evidence);
@@ -85,25 +80,17 @@ static bool prepare(Machine *machine, const Plan *given, AcceptStage stage, Stat
 }
 
 /* False if the stage could not run on these teams. */
-static bool try_stage(Machine *machine, const Plan *given, AcceptStage stage, Status *status) {
-  if (accept_tests_links(stage)) return test_links_now(machine, status);
-  if (!prepare(machine, given, stage, status)) return false;
+static bool try_stage(Machine *machine, const Plan *given_plan, const Options *given,
+                      AcceptStage stage, Status *status) {
+  AcceptStage test = accept_test_of(stage);
+  if (test == ACCEPT_LINKS) return run_links(machine, &options, &link_evidence, status);
+  if (test == ACCEPT_MEMORY || test == ACCEPT_SMS)
+    return test_hardware(machine, given, test == ACCEPT_MEMORY, status);
+  if (!prepare(machine, given_plan, stage, status)) return false;
   Status found = (stage == ACCEPT_PROBE ? run_probe : run_plan)(machine, &plan, &options, speeds);
   status_add(status, found);
   return found != STATUS_SKIPPED ||
          group_all(machine->world, !is_root(machine) || report_stage_rounds() > 0);
-}
-
-static int nodes_with_teams(const Machine *machine) {
-  bool *seen = allocate((size_t)machine->world->size, sizeof *seen);
-  int nodes = 0;
-  for (int r = 0; r < machine->world->size; r++) {
-    if (machine->ranks[r].team == NO_TEAM) continue;
-    nodes += !seen[machine->ranks[r].node];
-    seen[machine->ranks[r].node] = true;
-  }
-  free(seen);
-  return nodes;
 }
 
 /* A stage that cannot run for a part's fault is tried again without that part. */
@@ -111,15 +98,15 @@ static StageVerdict run_stage(Machine *machine, const Plan *given_plan, const Op
                               AcceptStage stage, Status *status) {
   if (!accept_needs(given, stage, machine->use_gpu, machine->world->size, usual_node_size(machine)))
     return STAGE_NOT_NEEDED;
+  bool needs_two = accept_test_of(stage) == ACCEPT_LINKS && machine->world->size > 1;
   bool ran = false;
   for (int before = INT_MAX; !ran;) {
     int taken = form_teams(machine, given, stage);
     if (taken >= before) break;
     before = taken;
     if (is_root(machine)) report_stage_teams(machine);
-    if (taken == 0 || (accept_tests_links(stage) && taken == 1 && machine->world->size > 1)) break;
-    ran = accept_tests_hardware(stage) ? test_hardware(machine, given, stage, status)
-                                       : try_stage(machine, given_plan, stage, status);
+    if (taken == 0 || (taken == 1 && needs_two)) break;
+    ran = try_stage(machine, given_plan, given, stage, status);
     status_add(status, report_dead_gpus(machine, false));
   }
   if (is_root(machine) && stage == ACCEPT_LINKS && nodes_with_teams(machine) == 1 &&

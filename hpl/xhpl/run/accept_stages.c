@@ -50,17 +50,12 @@ void accept_options(Options *options, const Options *given, AcceptStage stage, b
   }
 }
 
-bool accept_tests_links(AcceptStage stage) { return accept_test_of(stage) == ACCEPT_LINKS; }
-
-bool accept_tests_hardware(AcceptStage stage) {
-  return accept_test_of(stage) == ACCEPT_MEMORY || accept_test_of(stage) == ACCEPT_SMS;
-}
-
 double accept_sm_seconds(const Options *given) { return fmin(2, given->duration / 60); }
 
 bool accept_needs(const Options *given, AcceptStage stage, bool use_gpu, int ranks, int node_size) {
-  if (stage == ACCEPT_PROBE || accept_tests_hardware(stage)) return use_gpu;
-  if (accept_tests_links(stage)) return ranks > 1 || given->min_link_gbs;
+  stage = accept_test_of(stage);
+  if (stage == ACCEPT_PROBE || stage == ACCEPT_MEMORY || stage == ACCEPT_SMS) return use_gpu;
+  if (stage == ACCEPT_LINKS) return ranks > 1 || given->min_link_gbs;
   /* Or it would repeat the stage before it, or the one after. */
   if (stage == ACCEPT_NODES) return (node_size > 1 && node_size < ranks) || given->min_node_gflops;
   return true;

@@ -6,8 +6,6 @@
 #include "hpl/xhpl/judge/acceptance.h"
 
 bool accept_needs(const Options *given, AcceptStage stage, bool use_gpu, int ranks, int node_size);
-bool accept_tests_links(AcceptStage stage);
-bool accept_tests_hardware(AcceptStage stage); /* a GPU's memory or its SMs */
 int accept_probe_order(const Options *given);
 double accept_sm_seconds(const Options *given);
 

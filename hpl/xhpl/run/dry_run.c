@@ -90,16 +90,18 @@ static double describe_stage(Machine *machine, const Plan *given, const Options 
   planned.needed = accept_needs(given_options, stage, machine->use_gpu, job.ranks, job.node_size);
   accept_options(&options, given_options, stage, machine->use_gpu, true);
   plan = *given;
+  AcceptStage test = accept_test_of(stage);
   bool solves = false;
   bool has_plan = false;
   if (planned.needed && stage != ACCEPT_INVENTORY) {
     planned.seconds = STAGE_OVERHEAD_SECONDS;
-    if (accept_tests_links(stage)) {
+    if (test == ACCEPT_LINKS) {
       planned.message_bytes = (double)probe_copy_bytes(accept_probe_order(&options));
-    } else if (accept_tests_hardware(stage)) {
-      bool of_memory = accept_test_of(stage) == ACCEPT_MEMORY;
-      planned.seconds = of_memory ? MEMORY_TEST_SECONDS : accept_sm_seconds(given_options);
-    } else if (stage == ACCEPT_PROBE) {
+    } else if (test == ACCEPT_MEMORY) {
+      planned.seconds = MEMORY_TEST_SECONDS;
+    } else if (test == ACCEPT_SMS) {
+      planned.seconds = accept_sm_seconds(given_options);
+    } else if (test == ACCEPT_PROBE) {
       /* Each is timed after as long a warm-up; three copies get a quarter of the time each. */
       planned.probe_order = accept_probe_order(&options);
       planned.seconds += 2 * (PROBE_GEMMS + 0.75) * options.duration;

@@ -4,6 +4,7 @@
 #include "hpl/xhpl/run/runner.h"
 
 #include "hpl/xhpl/report/report.h"
+#include "hpl/xhpl/run/accept_stages.h"
 #include "hpl/xhpl/run/pairs.h"
 
 #include <stdlib.h>
@@ -42,18 +43,18 @@ static void broadcast_pairs(const Group *world, Ranks *further) {
 
 /* False if no pair could be tested. Where the last resort fails on some links, the others still
  * are. */
-static bool run_round(const Machine *machine, const Options *options, Links *links, size_t bytes,
-                      LinkEvidence *evidence, Findings *of_paths) {
+static bool run_round(const Machine *machine, const Options *options, Links *links,
+                      LinkEvidence *evidence, Status *status) {
   const char *refusal = open_links(machine, NULL, links, options);
   bool is_open = !refusal || transports()->failures[TRANSPORT_STAGED].links > 0;
-  if (is_open) test_links(machine, links, bytes);
+  if (is_open) test_links(machine, links, probe_copy_bytes(accept_probe_order(options)));
   if (!is_root(machine)) return is_open;
-  findings_take(of_paths, judge_open_links(machine, refusal, evidence));
+  status_add(status, report_and_free(machine, judge_open_links(machine, refusal, evidence)));
   if (is_open) observe_pairs(evidence, machine, options, links);
   return is_open;
 }
 
-bool run_links(const Machine *machine, int order, const Options *options, LinkEvidence *evidence,
+bool run_links(const Machine *machine, const Options *options, LinkEvidence *evidence,
                Status *status) {
   const Group *world = machine->world;
   Ranks further = {0};
@@ -72,11 +73,9 @@ bool run_links(const Machine *machine, int order, const Options *options, LinkEv
     broadcast_pairs(world, &further);
     links_free(&links);
     links = pair_up(machine, NULL, further);
-    Findings of_paths = {0};
-    tested = run_round(machine, options, &links, probe_copy_bytes(order), evidence, &of_paths);
+    tested = run_round(machine, options, &links, evidence, status);
     again = is_root(machine) && round + 1 < MAX_ROUNDS && !evidence_is_settled(evidence);
     if (again && round < WIDENED_ROUNDS) widen(&further, machine, evidence, round);
-    status_add(status, report_and_free(machine, of_paths));
     group_broadcast(world, &again, sizeof again);
   }
   if (is_root(machine)) {

@@ -38,6 +38,12 @@ static void nodes_free(Nodes *nodes) {
   free(nodes->starts);
 }
 
+int nodes_with_teams(const Machine *machine) {
+  Nodes nodes = nodes_of(machine);
+  nodes_free(&nodes);
+  return nodes.count;
+}
+
 void add_pair(Ranks *pairs, int a, int b) {
   ranks_add(pairs, a);
   ranks_add(pairs, b);

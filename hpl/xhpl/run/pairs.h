@@ -19,6 +19,7 @@ void add_all_pairs_if_few(Ranks *further, const Machine *machine);
 void add_pairs_at_distance(Ranks *further, const Machine *machine, const bool *marked,
                            int distance);
 
+int nodes_with_teams(const Machine *machine);
 void links_free(Links *links);
 
 /* With all ranks, which all get every pair's figures. The transport must have these links. */

@@ -15,7 +15,7 @@ Status run_probe(const Machine *machine, const Plan *plan, const Options *option
 Status run_tune(const Machine *machine, const Plan *plan, const Options *options);
 
 /* --accept's test of the links, which opens them itself. False if it could not be made. */
-bool run_links(const Machine *machine, int order, const Options *options, LinkEvidence *evidence,
+bool run_links(const Machine *machine, const Options *options, LinkEvidence *evidence,
                Status *status);
 
 /* --accept's test of each GPU's memory, or else of its SMs, for so many seconds. The status and
