@@ -20,7 +20,6 @@ typedef struct {
   int ends[2]; /* world ranks, the lower first */
   bool within; /* one node */
   int batch;   /* the pairs of one batch have no rank in common, and are tested at once */
-  int order;   /* in which it was planned */
   int load;    /* the most pairs of its batch that use one of its nodes, and may share an adapter */
   PairVerdict verdict;
 } Pair;

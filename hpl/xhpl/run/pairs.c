@@ -95,41 +95,34 @@ static void add_neighbours(Ranks *pairs, const Machine *machine, const Grid *gri
   free(all);
 }
 
-static void take_pairs(Links *links, const Machine *machine, Ranks pairs) {
+static bool has_rank(Ranks ranks, int rank) {
+  for (int i = 0; i < ranks.count; i++)
+    if (ranks.items[i] == rank) return true;
+  return false;
+}
+
+/* Each pair once, in the order in which they were planned. */
+static Links links_of(const Machine *machine, Ranks pairs) {
+  const RankInfo *ranks = machine->ranks;
+  Links links = {.pairs = allocate((size_t)pairs.count / 2, sizeof(Pair))};
+  Ranks *partners = allocate((size_t)machine->world->size, sizeof *partners);
   for (int i = 0; i < pairs.count; i += 2) {
     int a = (int)min64(pairs.items[i], pairs.items[i + 1]);
     int b = (int)max64(pairs.items[i], pairs.items[i + 1]);
-    const RankInfo *ranks = machine->ranks;
-    if (a == b || ranks[a].team == NO_TEAM || ranks[b].team == NO_TEAM) continue;
-    links->pairs = reallocate(links->pairs, (size_t)links->count + 1, sizeof(Pair));
-    links->pairs[links->count] =
-        (Pair){{a, b}, ranks[a].node == ranks[b].node, .batch = -1, .order = links->count};
-    links->count++;
+    if (a == b || ranks[a].team == NO_TEAM || ranks[b].team == NO_TEAM || has_rank(partners[a], b))
+      continue;
+    ranks_add(&partners[a], b);
+    links.pairs[links.count++] = (Pair){{a, b}, ranks[a].node == ranks[b].node, .batch = -1};
   }
-}
-
-static int by_order(const void *a, const void *b) {
-  return ((const Pair *)a)->order - ((const Pair *)b)->order;
+  for (int r = 0; r < machine->world->size; r++) ranks_free(&partners[r]);
+  free(partners);
+  return links;
 }
 
 static int by_ends(const void *a, const void *b) {
   const int *x = ((const Pair *)a)->ends;
   const int *y = ((const Pair *)b)->ends;
-  return x[0] != y[0] ? x[0] - y[0] : x[1] != y[1] ? x[1] - y[1] : by_order(a, b);
-}
-
-static void sort_pairs(Links *links, int (*compare)(const void *, const void *)) {
-  if (links->count > 0) qsort(links->pairs, (size_t)links->count, sizeof(Pair), compare);
-}
-
-static void drop_repeats(Links *links) {
-  int kept = 0;
-  sort_pairs(links, by_ends);
-  for (int i = 0; i < links->count; i++)
-    if (kept == 0 ||
-        memcmp(links->pairs[kept - 1].ends, links->pairs[i].ends, sizeof links->pairs[i].ends) != 0)
-      links->pairs[kept++] = links->pairs[i];
-  links->count = kept;
+  return x[0] != y[0] ? x[0] - y[0] : x[1] - y[1];
 }
 
 /* Each batch takes every pair whose ranks are still free. */
@@ -150,20 +143,17 @@ static void assign_batches(Links *links, int ranks, bool within) {
 }
 
 Links pair_up(const Machine *machine, const Grid *grid, Ranks further) {
-  Links links = {0};
   Ranks pairs = {0};
   Nodes nodes = nodes_of(machine);
   add_ring(&pairs, &nodes);
   nodes_free(&nodes);
   add_neighbours(&pairs, machine, grid);
-  take_pairs(&links, machine, pairs);
-  take_pairs(&links, machine, further);
+  for (int i = 0; i < further.count; i++) ranks_add(&pairs, further.items[i]);
+  Links links = links_of(machine, pairs);
   ranks_free(&pairs);
-  drop_repeats(&links);
-  sort_pairs(&links, by_order);
   assign_batches(&links, machine->world->size, true);
   assign_batches(&links, machine->world->size, false);
-  sort_pairs(&links, by_ends);
+  qsort(links.pairs, (size_t)links.count, sizeof(Pair), by_ends);
   return links;
 }
 
