@@ -95,41 +95,37 @@ static void name_straggler(char *text, size_t size) {
 }
 
 static void print_progress(const Activity *now) {
-  static struct { double solve, printed, step, share; } last;
+  static Activity last; /* as it was when the last line was printed */
+  static double printed;
   if (!is_root(watched) || given->progress == PROGRESS_OFF || now->flops == 0) return;
-  if (last.solve != now->started) {
-    last.solve = last.printed = last.step = now->started;
-    last.share = 0;
+  if (last.started != now->started) {
+    last = (Activity){.started = now->started, .last_step = now->started};
+    printed = now->started;
   }
   double elapsed = now->last_step - now->started;
   /* Less often as a run goes on, so that a day's log stays readable. */
   double pause = fmin(60, fmax(given->progress == PROGRESS_ON ? 0.5 : 4, elapsed / 20));
-  if (now->share_done <= last.share || gpu_deadline_clock() - last.printed < pause) return;
+  if (now->share_done <= last.share_done || gpu_deadline_clock() - printed < pause) return;
   char straggler[128] = "";
   name_straggler(straggler, sizeof straggler);
   if (!output_try_lock()) return;
-  double rate = (now->share_done - last.share) / (now->last_step - last.step);
+  double rate = (now->share_done - last.share_done) / (now->last_step - last.last_step);
   complain("progress=%.1f%% gflops=%.4g seconds_left=%.0f%s", 100 * now->share_done,
            rate * now->flops / 1e9, (1 - now->share_done) * elapsed / now->share_done, straggler);
   output_unlock();
-  last.printed = gpu_deadline_clock();
-  last.step = now->last_step;
-  last.share = now->share_done;
+  printed = gpu_deadline_clock();
+  last = *now;
 }
 
 /* Once, on rank 0. The formula that warns before a solve knows little of other cards and networks.
  * The pace is taken from the first progress on, since that lags by a step. */
 static void watch_time_limit(const Activity *now) {
-  static struct { double solve, step, share; } first;
+  static Activity first;
   static bool told;
   if (told || !is_root(watched) || now->flops == 0 || now->share_done == 0) return;
-  if (first.solve != now->started) {
-    first.solve = now->started;
-    first.step = now->last_step;
-    first.share = now->share_done;
-  }
-  double seconds = now->last_step - first.step;
-  double share = now->share_done - first.share;
+  if (first.started != now->started) first = *now;
+  double seconds = now->last_step - first.last_step;
+  double share = now->share_done - first.share_done;
   if (seconds < 2 || share < 0.01 || !output_try_lock()) return;
   told = warn_of_time_limit(watched, "at its pace so far, this solve", (Subject){0},
                             (1 - now->share_done) * seconds / share);
