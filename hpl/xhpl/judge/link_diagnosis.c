@@ -9,14 +9,9 @@ void observe_link(LinkObservations *all, LinkObservation one) {
   all->items[all->count++] = one;
 }
 
-void observations_free(LinkObservations *all) {
-  free(all->items);
-  *all = (LinkObservations){0};
-}
-
 enum { SENDER, RECEIVER, SIDES };
 
-/* All that is known of one link in one direction. */
+/* All that one kind of observation tells of one link in one direction. */
 typedef struct {
   int ends[SIDES];
   LinkObservation last;
@@ -25,12 +20,15 @@ typedef struct {
   bool intermittent;       /* it corrupts only some messages, so one that passes clears nothing */
 } Link;
 
+static int compare_links(const LinkObservation *x, const LinkObservation *y) {
+  if (x->kind != y->kind) return (int)x->kind - (int)y->kind;
+  return x->from != y->from ? x->from - y->from : x->to - y->to;
+}
+
 static int by_link(const void *a, const void *b) {
   const LinkObservation *x = a;
   const LinkObservation *y = b;
-  return x->from != y->from ? x->from - y->from
-         : x->to != y->to   ? x->to - y->to
-                            : x->round - y->round;
+  return compare_links(x, y) ? compare_links(x, y) : x->round - y->round;
 }
 
 /* A new array, with the observations of each link merged into one entry. */
@@ -40,7 +38,7 @@ static Link *links_of(LinkObservations *all, int *count) {
   if (all->count > 0) qsort(all->items, (size_t)all->count, sizeof *all->items, by_link);
   for (int i = 0; i < all->count; i++) {
     const LinkObservation *one = &all->items[i];
-    *count += i == 0 || one->from != one[-1].from || one->to != one[-1].to;
+    *count += i == 0 || compare_links(one, one - 1) != 0;
     Link *link = &links[*count - 1];
     *link = (Link){{one->from, one->to},
                    *one,
@@ -80,8 +78,7 @@ typedef struct {
   Link *links;
   int count;
   Port *ports[SIDES]; /* by world rank */
-  FindingKind kind;
-  const char *what;
+  ObservationKind kind;
   Findings *findings;
 } Fabric;
 
@@ -100,7 +97,7 @@ static bool is_cleared(const Fabric *fabric, const Link *link, int side) {
 static void add_link(Fabric *fabric, Link link) {
   unsigned last_two = link.tested & 3U << fabric->round >> 1;
   bool steady = link.last.round == fabric->round && (link.failed & last_two) == last_two;
-  link.intermittent = link.failed && !steady && fabric->kind != FINDING_SLOW_LINK;
+  link.intermittent = link.failed && !steady && fabric->kind != OF_SPEED;
   link.open = steady || link.intermittent;
   for (int side = 0; side < SIDES; side++) {
     port_of(fabric, &link, side)->links++;
@@ -165,12 +162,13 @@ static Finding *add_finding(const Fabric *fabric, Subject part, const char *subj
   double rate = link->last.rate / 1e9;
   double bar = link->last.bar / 1e9;
   Finding *finding =
-      fabric->kind == FINDING_SLOW_LINK
-          ? findings_add_measured(fabric->findings, fabric->kind, part, rate, bar,
+      fabric->kind == OF_SPEED
+          ? findings_add_measured(fabric->findings, FINDING_SLOW_LINK, part, rate, bar,
                                   "%s ran at gigabytes_per_second=%.4g, under the bar of %.4g",
                                   subject, rate, bar)
-          : findings_add(fabric->findings, fabric->kind, part, "%s changed %s%s", subject,
-                         fabric->what, link->intermittent ? ", though not every time" : "");
+          : findings_add(fabric->findings, FINDING_CORRUPT_LINK, part, "%s changed %s%s", subject,
+                         fabric->kind == OF_TRIALS ? "the trial message of a path" : "the data",
+                         link->intermittent ? ", though not every time" : "");
   /* Within a node every explanation has that node. */
   if (fabric->within) cause = CAUSE_PART;
   finding->cause = link->last.unsure ? CAUSE_UNSURE : cause;
@@ -254,7 +252,8 @@ static void diagnose_fabric(Fabric *fabric, const Link *links, int count, const 
   for (int side = 0; side < SIDES; side++)
     fabric->ports[side] = allocate((size_t)ranks, sizeof(Port));
   for (const Link *link = links; link < links + count; link++)
-    if ((node_of(fabric, link->ends[0]) == node_of(fabric, link->ends[1])) == fabric->within)
+    if (link->last.kind == fabric->kind &&
+        (node_of(fabric, link->ends[0]) == node_of(fabric, link->ends[1])) == fabric->within)
       add_link(fabric, *link);
   if (!fabric->within) add_uncleared_ends(fabric, culprits);
   close_links_of(fabric, culprits, false);
@@ -270,15 +269,14 @@ static void diagnose_fabric(Fabric *fabric, const Link *links, int count, const 
   free(fabric->links);
 }
 
-void diagnose_links(const Machine *machine, LinkObservations *all, FindingKind kind, bool *culprits,
-                    const char *what, Findings *findings) {
+void diagnose_links(const Machine *machine, LinkObservations *all, ObservationKind kind,
+                    bool *culprits, Findings *findings) {
   int count;
   Link *links = links_of(all, &count);
   bool *faulty = allocate((size_t)machine->world->size, sizeof *faulty);
   for (int within = 0; within < 2; within++)
-    diagnose_fabric(
-        &(Fabric){machine, within, all->round, .kind = kind, .what = what, .findings = findings},
-        links, count, culprits, faulty);
+    diagnose_fabric(&(Fabric){machine, within, all->round, .kind = kind, .findings = findings},
+                    links, count, culprits, faulty);
   for (int r = 0; r < machine->world->size; r++) culprits[r] |= faulty[r];
   free(faulty);
   free(links);

@@ -10,7 +10,12 @@
 /* A marginal link is over its bar, but so near those under it that it clears nothing. */
 typedef enum { LINK_PASSED, LINK_MARGINAL, LINK_FAILED } LinkOutcome;
 
+/* A small message that arrives whole does not clear a link that corrupts large ones, so the paths'
+ * trials are kept apart. */
+typedef enum { OF_TRIALS, OF_DATA, OF_SPEED } ObservationKind;
+
 typedef struct {
+  ObservationKind kind;
   int from, to; /* world ranks */
   LinkOutcome outcome;
   double rate, bar; /* in a test of speed; bytes in a second */
@@ -18,7 +23,7 @@ typedef struct {
   int round; /* of the test, which is repeated until two rounds agree; observe_link sets it */
 } LinkObservation;
 
-/* Of one kind of test. All zeros is an empty list. */
+/* All zeros is an empty list. */
 typedef struct {
   int count;
   LinkObservation *items;
@@ -26,15 +31,15 @@ typedef struct {
 } LinkObservations;
 
 void observe_link(LinkObservations *all, LinkObservation one);
-void observations_free(LinkObservations *all);
 
-/* Whether just those links failed in the latest round that did in the one before. */
+/* Whether another round would tell nothing: just those links failed in the latest round that did in
+ * the one before. */
 bool rounds_agree(LinkObservations *all);
 
-/* Adds findings of this kind, in which `what` names the messages. `culprits` marks the ranks that
- * are already known to fail in this way, which explains the failures of their links; those that
- * this finds are added. */
-void diagnose_links(const Machine *machine, LinkObservations *all, FindingKind kind, bool *culprits,
-                    const char *what, Findings *findings);
+/* Adds the findings from the observations of one kind. `culprits` marks the ranks that are already
+ * known to fail in this way, which explains the failures of their links; those that this finds are
+ * added. */
+void diagnose_links(const Machine *machine, LinkObservations *all, ObservationKind kind,
+                    bool *culprits, Findings *findings);
 
 #endif

@@ -20,8 +20,8 @@ void observe_trials(LinkEvidence *evidence) {
     const TransportFailure *failure = &transports()->failures[kind];
     for (int i = 0; i < failure->message_count; i++) {
       const TrialMessage *message = &failure->messages[i];
-      observe_link(&evidence->of[OF_TRIALS],
-                   (LinkObservation){message->from, message->to,
+      observe_link(&evidence->seen,
+                   (LinkObservation){OF_TRIALS, message->from, message->to,
                                      .outcome = message->changed ? LINK_FAILED : LINK_PASSED});
     }
   }
@@ -128,7 +128,7 @@ static Bars bars_of_link(const Standard *standard, const Pair *pair, int from) {
   return best < standard->fastest.sure ? standard->fastest : standard->usual;
 }
 
-static void observe_speeds(LinkObservations *speeds, Links *links, LinkClass class,
+static void observe_speeds(LinkObservations *seen, Links *links, LinkClass class,
                            const Standard *standard) {
   double clearing_rate = 0;
   for (int i = 0; i < links->count; i++)
@@ -144,8 +144,8 @@ static void observe_speeds(LinkObservations *speeds, Links *links, LinkClass cla
                             : rate < clearing_rate ? LINK_MARGINAL
                                                    : LINK_PASSED;
       if (outcome == LINK_FAILED && pair->verdict == PAIR_OK) pair->verdict = PAIR_SLOW;
-      observe_link(speeds, (LinkObservation){pair->ends[end], pair->ends[!end], outcome, rate,
-                                             bars.doubtful, .unsure = rate >= bars.sure});
+      observe_link(seen, (LinkObservation){OF_SPEED, pair->ends[end], pair->ends[!end], outcome,
+                                           rate, bars.doubtful, .unsure = rate >= bars.sure});
     }
   }
 }
@@ -159,8 +159,8 @@ void observe_pairs(LinkEvidence *evidence, const Machine *machine, const Options
     pair->verdict =
         !has_path || figures->corrupt[0] || figures->corrupt[1] ? PAIR_CORRUPT : PAIR_OK;
     for (int end = 0; end < 2 && has_path; end++)
-      observe_link(&evidence->of[OF_DATA],
-                   (LinkObservation){pair->ends[end], pair->ends[!end],
+      observe_link(&evidence->seen,
+                   (LinkObservation){OF_DATA, pair->ends[end], pair->ends[!end],
                                      .outcome = figures->corrupt[end] ? LINK_FAILED : LINK_PASSED});
   }
   count_loads(machine, links);
@@ -170,34 +170,24 @@ void observe_pairs(LinkEvidence *evidence, const Machine *machine, const Options
         LinkClass class = {within, transport, load};
         Standard standard = standard_for(class, options, links, machine->world->size,
                                          &evidence->bars[within][transport][load]);
-        observe_speeds(&evidence->of[OF_SPEED], links, class, &standard);
+        observe_speeds(&evidence->seen, links, class, &standard);
         free(standard.by_rank);
       }
 }
 
-bool evidence_is_settled(LinkEvidence *evidence) {
-  bool settled = true;
-  for (int test = 0; test < LINK_TESTS; test++) settled &= rounds_agree(&evidence->of[test]);
-  return settled;
-}
-
-void evidence_next_round(LinkEvidence *evidence) {
-  for (int test = 0; test < LINK_TESTS; test++) evidence->of[test].round++;
-}
-
 void evidence_clear(LinkEvidence *evidence) {
-  for (int test = 0; test < LINK_TESTS; test++) observations_free(&evidence->of[test]);
+  free(evidence->seen.items);
+  evidence->seen = (LinkObservations){0};
 }
 
 bool *nodes_with_failed_links(const LinkEvidence *evidence, const Machine *machine) {
   bool *in_doubt = allocate((size_t)machine->world->size, sizeof *in_doubt);
-  for (int test = 0; test < LINK_TESTS; test++)
-    for (int i = 0; i < evidence->of[test].count; i++) {
-      const LinkObservation *one = &evidence->of[test].items[i];
-      int from = machine->ranks[one->from].node;
-      int to = machine->ranks[one->to].node;
-      if (one->outcome == LINK_FAILED && from != to) in_doubt[from] = in_doubt[to] = true;
-    }
+  for (int i = 0; i < evidence->seen.count; i++) {
+    const LinkObservation *one = &evidence->seen.items[i];
+    int from = machine->ranks[one->from].node;
+    int to = machine->ranks[one->to].node;
+    if (one->outcome == LINK_FAILED && from != to) in_doubt[from] = in_doubt[to] = true;
+  }
   return in_doubt;
 }
 
@@ -205,11 +195,9 @@ Findings judge_links(const Machine *machine, LinkEvidence *evidence, const Diagn
   Findings findings = {0};
   bool *wrong = known_culprits(machine, so_far, SYMPTOM_WRONG);
   bool *slow = known_culprits(machine, so_far, SYMPTOM_SLOW);
-  diagnose_links(machine, &evidence->of[OF_TRIALS], FINDING_CORRUPT_LINK, wrong,
-                 "the trial message of a path", &findings);
-  diagnose_links(machine, &evidence->of[OF_DATA], FINDING_CORRUPT_LINK, wrong, "the data",
-                 &findings);
-  diagnose_links(machine, &evidence->of[OF_SPEED], FINDING_SLOW_LINK, slow, NULL, &findings);
+  diagnose_links(machine, &evidence->seen, OF_TRIALS, wrong, &findings);
+  diagnose_links(machine, &evidence->seen, OF_DATA, wrong, &findings);
+  diagnose_links(machine, &evidence->seen, OF_SPEED, slow, &findings);
   free(wrong);
   free(slow);
   evidence_clear(evidence);

@@ -34,12 +34,10 @@ typedef struct {
 /* Of the slower direction. */
 double link_rate(const PairFigures *figures);
 
-/* What the rounds of the test have shown. All zeros is nothing. A small message that arrives whole
- * does not clear a link that corrupts large ones, so the paths' trials are kept apart. */
-enum { OF_TRIALS, OF_DATA, OF_SPEED, LINK_TESTS };
+/* What the rounds of the test have shown. All zeros is nothing. */
 enum { MAX_LOAD = 16 };
 typedef struct {
-  LinkObservations of[LINK_TESTS];
+  LinkObservations seen;
   /* The highest bars of each class of link so far, so that no later test asks for less. */
   struct LinkBars {
     double usual, fastest;
@@ -53,10 +51,6 @@ void observe_trials(LinkEvidence *evidence);
 void observe_pairs(LinkEvidence *evidence, const Machine *machine, const Options *options,
                    Links *links);
 
-/* Whether another round would tell nothing: this one has failed on just the links that the last
- * did. */
-bool evidence_is_settled(LinkEvidence *evidence);
-void evidence_next_round(LinkEvidence *evidence);
 void evidence_clear(LinkEvidence *evidence); /* but for its bars */
 
 /* A new array, by world rank, that marks the first rank of each node at an end of a failed link. */

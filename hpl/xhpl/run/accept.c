@@ -64,7 +64,7 @@ static bool prepare(Machine *machine, const Plan *given, AcceptStage stage, Stat
                report_and_free(machine, judge_open_links(machine, refusal, &link_evidence)));
   }
   /* One changed message does not tell whose fault it is, so the links are tested again first. */
-  if (!group_all(machine->world, evidence_is_settled(&link_evidence))) {
+  if (!group_all(machine->world, rounds_agree(&link_evidence.seen))) {
     run_links(machine, &options, &link_evidence, status);
     return false;
   }

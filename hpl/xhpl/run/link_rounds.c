@@ -21,11 +21,10 @@ static void add_doubted_pairs(Ranks *further, const Diagnoses *so_far) {
   }
 }
 
-static void add_failed_pairs(Ranks *further, const LinkEvidence *evidence) {
-  const LinkObservations *trials = &evidence->of[OF_TRIALS];
-  for (int i = 0; i < trials->count; i++)
-    if (trials->items[i].outcome == LINK_FAILED)
-      add_pair(further, trials->items[i].from, trials->items[i].to);
+static void add_failed_pairs(Ranks *further, const LinkObservations *seen) {
+  for (int i = 0; i < seen->count; i++)
+    if (seen->items[i].kind == OF_TRIALS && seen->items[i].outcome == LINK_FAILED)
+      add_pair(further, seen->items[i].from, seen->items[i].to);
 }
 
 static void widen(Ranks *further, const Machine *machine, const LinkEvidence *evidence, int round) {
@@ -61,7 +60,7 @@ bool run_links(const Machine *machine, const Options *options, LinkEvidence *evi
   Links links = {0};
   if (is_root(machine)) add_all_pairs_if_few(&further, machine);
   if (is_root(machine)) add_doubted_pairs(&further, report_diagnoses());
-  if (is_root(machine)) add_failed_pairs(&further, evidence);
+  if (is_root(machine)) add_failed_pairs(&further, &evidence->seen);
   bool tested = false;
   bool again = true;
   for (int round = 0; again; round++) {
@@ -69,12 +68,12 @@ bool run_links(const Machine *machine, const Options *options, LinkEvidence *evi
       tested = false;
       break;
     }
-    evidence_next_round(evidence);
+    evidence->seen.round++;
     broadcast_pairs(world, &further);
     links_free(&links);
     links = pair_up(machine, NULL, further);
     tested = run_round(machine, options, &links, evidence, status);
-    again = is_root(machine) && round + 1 < MAX_ROUNDS && !evidence_is_settled(evidence);
+    again = is_root(machine) && round + 1 < MAX_ROUNDS && !rounds_agree(&evidence->seen);
     if (again && round < WIDENED_ROUNDS) widen(&further, machine, evidence, round);
     group_broadcast(world, &again, sizeof again);
   }
