@@ -112,12 +112,6 @@ Diagnosis diagnose(const Machine *machine, const Findings *findings, int index) 
   return diagnosis;
 }
 
-void diagnosis_free(Diagnosis *diagnosis) {
-  ranks_free(&diagnosis->finding.exercised);
-  ranks_free(&diagnosis->drain);
-  ranks_free(&diagnosis->suspects);
-}
-
 static bool is_of_a_link(const Finding *finding) {
   return finding->kind == FINDING_SLOW_LINK || finding->kind == FINDING_CORRUPT_LINK;
 }
@@ -140,6 +134,12 @@ bool diagnoses_have(const Diagnoses *so_far, const Finding *finding) {
 }
 
 void diagnoses_add(Diagnoses *so_far, Diagnosis diagnosis) {
+  if (diagnoses_have(so_far, &diagnosis.finding)) {
+    ranks_free(&diagnosis.finding.exercised);
+    ranks_free(&diagnosis.drain);
+    ranks_free(&diagnosis.suspects);
+    return;
+  }
   so_far->items = reallocate(so_far->items, (size_t)so_far->count + 1, sizeof diagnosis);
   so_far->items[so_far->count++] = diagnosis;
 }

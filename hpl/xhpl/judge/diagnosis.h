@@ -23,7 +23,6 @@ typedef struct {
 
 /* Diagnoses one of a test's findings. The teams must still be those of that test. */
 Diagnosis diagnose(const Machine *machine, const Findings *findings, int index);
-void diagnosis_free(Diagnosis *diagnosis);
 
 /* Those of a run so far. All zeros is an empty list. */
 typedef struct {
@@ -33,7 +32,7 @@ typedef struct {
 
 /* Whether another round or stage has had the same finding about the same part. */
 bool diagnoses_have(const Diagnoses *so_far, const Finding *finding);
-void diagnoses_add(Diagnoses *so_far, Diagnosis diagnosis);
+void diagnoses_add(Diagnoses *so_far, Diagnosis diagnosis); /* frees one that they have */
 
 /* A new array, by world rank, that marks the GPUs that are known to fail in this way. */
 bool *known_culprits(const Machine *machine, const Diagnoses *so_far, Symptom symptom);

@@ -53,10 +53,7 @@ void json_findings(const Machine *machine, const Findings *findings) {
     json_hosts("drain", machine, diagnosis.drain);
     json_hosts("suspects", machine, diagnosis.suspects);
     json_end_record();
-    if (diagnoses_have(&so_far, finding))
-      diagnosis_free(&diagnosis);
-    else
-      diagnoses_add(&so_far, diagnosis);
+    diagnoses_add(&so_far, diagnosis);
   }
 }
 
