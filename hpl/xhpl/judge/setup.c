@@ -208,16 +208,7 @@ static void judge_timing(Findings *findings, const Machine *machine, TransportKi
       ->peer = timing->to;
 }
 
-void judge_paths(Findings *findings, const Machine *machine) {
-  for (int kind = 0; kind < TRANSPORTS; kind++) {
-    if (transports()->failures[kind].links > 0 && !is_last_choice(machine, kind))
-      judge_path(findings, machine, (TransportKind)kind);
-    if (transports()->timings[kind].links_lost > 0)
-      judge_timing(findings, machine, (TransportKind)kind);
-  }
-}
-
-void judge_transport_failure(Findings *findings, const Machine *machine, const char *why) {
+static void judge_refusal(Findings *findings, const Machine *machine, const char *why) {
   bool tried = false;
   for (int kind = 0; kind < TRANSPORTS; kind++) {
     const TransportFailure *path = &transports()->failures[kind];
@@ -230,6 +221,18 @@ void judge_transport_failure(Findings *findings, const Machine *machine, const c
                           &path->by_rank[r], cause);
   }
   if (!tried) findings_add(findings, FINDING_TRANSPORT_FAILED, (Subject){0}, "%s", why);
+}
+
+Findings judge_transport(const Machine *machine, const char *refusal) {
+  Findings findings = {0};
+  for (int kind = 0; kind < TRANSPORTS; kind++) {
+    if (transports()->failures[kind].links > 0 && !is_last_choice(machine, kind))
+      judge_path(&findings, machine, (TransportKind)kind);
+    if (transports()->timings[kind].links_lost > 0)
+      judge_timing(&findings, machine, (TransportKind)kind);
+  }
+  if (refusal) judge_refusal(&findings, machine, refusal);
+  return findings;
 }
 
 Findings judge_placement(const Problem *problem) {

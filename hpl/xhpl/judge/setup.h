@@ -9,12 +9,10 @@
  * one finding for each kind of problem names its first case, however many ranks there are. */
 Findings judge_binding(const Machine *machine, const Options *options);
 
-/* Adds findings for each path that failed its trial, and that a slower one has replaced. In a
- * strict run, data that arrived changed is left to judge_links. */
-void judge_paths(Findings *findings, const Machine *machine);
-
-/* Adds one for a transport that could not be opened, unless that was for changed data alone. */
-void judge_transport_failure(Findings *findings, const Machine *machine, const char *why);
+/* Findings for each path that failed its trial, and that a slower one has replaced. In a strict
+ * run, data that arrived changed is left to judge_links. With a `refusal`, also one for the
+ * transport that could not be opened, unless that was for changed data alone. */
+Findings judge_transport(const Machine *machine, const char *refusal);
 
 /* Whether a test that is meant to exercise the GPU will do so, where its matrix has been placed. */
 Findings judge_placement(const Problem *problem);

@@ -101,9 +101,7 @@ bool close_links(const Machine *machine) {
 }
 
 Findings judge_open_links(const Machine *machine, const char *refusal, LinkEvidence *evidence) {
-  Findings findings = {0};
-  judge_paths(&findings, machine);
-  if (refusal) judge_transport_failure(&findings, machine, refusal);
+  Findings findings = judge_transport(machine, refusal);
   if (!refusal && !findings_are_strict()) return findings;
   LinkEvidence own = {0};
   observe_trials(evidence ? evidence : &own);
