@@ -24,6 +24,10 @@ typedef struct {
   int reserved, yield_depth;
 } SmPlan;
 
+/* A yield_depth at which so few blocks are replaced that our DGEMM still keeps them in step. It is
+ * for short kernels only: beside one that holds its SMs, the blocks would wait in vain. */
+enum { RARE_YIELD_DEPTH = 1 << 18 };
+
 /* So many SMs for the panel alone, and the rest for the update. */
 static inline SmPlan sm_plan_split(int panel_sms) {
   return (SmPlan){.panel = {panel_sms, 1, 0}, .bulk = {panel_sms, 1, 1}};

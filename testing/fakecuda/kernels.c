@@ -182,10 +182,10 @@ int launch_own_gemm(Launch at, const OwnGemm *op) {
   if (g->c.row_major || !own_gemm_can(g)) fake_abort("our own DGEMM cannot do this product");
   if (!driver_context()) fake_abort("the driver was asked for a tensor map without a context");
   fake_bytes(op->counter, sizeof *op->counter);
-  char spared[16];
-  snprintf(spared, sizeof spared, " %d", op->yielding.reserved_sms);
-  if (op->yielding.reserved_sms > 0) fake_trace("own_gemm spares", spared);
-  if (op->yielding.yield_depth > 0) fake_trace("own_gemm takes turns", "");
+  char plan[48];
+  snprintf(plan, sizeof plan, " %d and yields at %d", op->yielding.reserved_sms,
+           op->yielding.yield_depth);
+  fake_trace("own_gemm reserves", plan);
   OwnGemm real = *op;
   real.gemm = (Gemm){g->alpha, g->beta, fake_view(g->a), fake_view(g->b), fake_view(g->c)};
   real.yielding.released = ARRAY(op->yielding.released, 1);

@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+from grid_case import needs_nccl
 from harness import (
     BUILD,
     ENVIRONMENT,
@@ -16,6 +17,10 @@ from harness import (
     needs_gpu,
     plain_norms,
 )
+
+
+def yield_depths(run):
+    return set(map(int, re.findall(r"yields at (\d+)", run.read("trace")))) - {0}
 
 
 class Solves:
@@ -96,7 +101,7 @@ class OnTheStandIn(Solves, Case):
         self.exits(self.solve("-N", 100, env=idle), 4, "self-test: .* our own DGEMM")
         self.traced("--gemm", "cublas", env=idle)
 
-    def test_it_leaves_room_and_takes_turns_only_where_ranks_talk(self):
+    def test_it_reserves_sms_and_yields_only_where_ranks_talk(self):
         whole = {
             "FAKECUDA_MISSING": "libcuda.",
             "FAKECUDA_DEVICES": 2,
@@ -104,9 +109,15 @@ class OnTheStandIn(Solves, Case):
         for ranks, rooms in (1, ["least_spare", "swap_spare"]), (2, ["least_spare"]):
             run = self.traced("--gemm", "own", ranks=ranks, env=whole)
             trace, tuning = run.read("trace"), run.records("run")[0]["tuning"]
-            spared = set(map(int, re.findall(r"own_gemm spares (\d+)", trace)))
-            self.assertEqual(spared, {tuning[room] for room in rooms})
-            self.assertEqual("own_gemm takes turns" in trace, ranks > 1)
+            reserved = set(map(int, re.findall(r"own_gemm reserves (\d+)", trace))) - {0}
+            self.assertEqual(reserved, {tuning[room] for room in rooms})
+            self.assertEqual(yield_depths(run), {1 << 18} if ranks > 1 else set())
+
+    @needs_nccl
+    def test_it_yields_often_beside_nccl(self):
+        nccl = "--transport", "nccl"
+        run = self.traced("--gemm", "own", *nccl, ranks=2, env={"FAKECUDA_DEVICES": 2})
+        self.assertEqual(yield_depths(run), {run.records("run")[0]["tuning"]["turn_depth"]})
 
     def test_the_sparing_can_end_while_the_update_runs(self):
         """Here an update that has to end first never does."""

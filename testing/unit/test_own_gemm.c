@@ -229,6 +229,7 @@ static View random_matrix(int64_t rows, int64_t cols) {
  * leaves a checksum of each row's bits, and the others must have the same, however they are run. */
 static void a_hundred_rounds_at_full_size_have_the_same_bits(void) {
   enum { ORDER = 16384, DEPTH = 2048, ROUNDS = 102 };
+  static const int yield_depths[] = {0, DEPTH, 2 * DEPTH, RARE_YIELD_DEPTH, 0};
   reopen(GEMM_OWN);
   View a = view_transposed(random_matrix(DEPTH, ORDER));
   View b = random_matrix(DEPTH, ORDER);
@@ -239,7 +240,7 @@ static void a_hundred_rounds_at_full_size_have_the_same_bits(void) {
   uint64_t calls = hplgpu_own_gemm_count().calls;
   for (int round = 0; round < ROUNDS; round++) {
     SmReservation reservation =
-        gpu_share_sms((SmPlan){.reserved = round % 2 * 40, .yield_depth = round % 3 * DEPTH});
+        gpu_share_sms((SmPlan){.reserved = round % 2 * 40, .yield_depth = yield_depths[round % 5]});
     gpu_gemm(QUEUE, &(Gemm){1, 0, a, b, c});
     gpu_release_sms(QUEUE, &reservation);
     gpu_gemm(QUEUE, &(Gemm){-0.3, 1, a, b, c});

@@ -1,4 +1,5 @@
 // Launches our DGEMM. gpu/core/own_gemm.h has its contract, and dgemm_block.cuh its device code.
+#include "gpu/core/sm_plan.h"
 #include "gpu/kernels/hopper/dgemm_params.cuh"
 
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL) && CUDART_VERSION >= 12010 // 12.0 has no st.async
@@ -81,7 +82,7 @@ int launch_own_gemm(Launch at, const OwnGemm *op) {
   const int early_blocks = 2 * min64(pairs, unreserved / 2);
   const int late_blocks = 2 * min64(pairs, late.first_wave + (quota ? ceil_div(pairs, quota) : 0));
   late.counter = op->counter, late.blocks = early_blocks + late_blocks;
-  if (!quota) choose_lockstep(&late);
+  if (!quota || yielding.yield_depth >= RARE_YIELD_DEPTH) choose_lockstep(&late);
 
   Product early = late;
   early.wave = late.wave ? early_blocks / 2 : 0;

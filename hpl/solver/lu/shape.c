@@ -152,10 +152,13 @@ static bool is_moving(const Matrix *matrix) {
 }
 
 /* Kernels that pack rows, carry messages or move slabs must get in during an update. Ranks on one
- * card need that for their panels too, after every tile. */
+ * card need that for their panels too, after every tile. Our DGEMM is faster if it yields rarely,
+ * and packing can wait that long, but NCCL and the slabs cannot. */
 static int yield_depth(const Schedule *s, const Matrix *matrix) {
   if (under_mps(s)) return 1;
-  return s->rows_travel || matrix->cols.procs > 1 || is_moving(matrix) ? s->card->turn_depth : 0;
+  if (is_moving(matrix)) return s->card->turn_depth;
+  if (!s->rows_travel && matrix->cols.procs == 1) return 0;
+  return s->nccl_sms > 0 || s->emulated ? s->card->turn_depth : RARE_YIELD_DEPTH;
 }
 
 StepShape step_shape(const Schedule *s, const Matrix *matrix, int64_t first, int64_t end,
