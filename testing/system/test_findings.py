@@ -191,6 +191,12 @@ class OverTheStandIn(FindingsCase):
         finding, _ = self.finds(run, 0, "host_placement", "untested_gpu")
         self.assertEqual(run.err, f"xhpl: warning: {finding['message']}\n")
 
+    def test_host_placement_counts_in_a_run_that_is_cut_short(self):
+        strict = "--placement", "host", "--expect-gpus", 1
+        run = on_fake(*strict, "-N", 3000, "-NB", 64, "--timeout", 0.001)
+        statuses = {finding["exit_status"] for finding in run.records("finding")}
+        self.assertEqual((statuses, run.status), ({3, 4}, 3))
+
     @needs_sensors
     def test_the_sensors(self):
         sick = {1: {"FAKECUDA_HEALTH": 1}}

@@ -27,24 +27,22 @@ static void warn_of_runtime(const Runner *runner, const Problem *problem) {
     told_of_limit = warn_of_time_limit(machine, "the next test", about_test(problem), seconds);
 }
 
-/* Returns, on rank 0, the status of the advice on its tests. */
-static Status run_grid(Runner *runner, int grid) {
+static void run_grid(Runner *runner, int grid) {
   const Machine *machine = runner->machine;
   const Options *options = runner->options;
-  Status advice = STATUS_OK;
   Cursor cursor = {0};
   do {
     Problem problem = problem_at(runner->plan, options, machine->use_gpu, grid, &cursor);
     Problem placed = problem;
     if (is_root(machine) && place_problem(&placed, runner->budget)) {
-      status_add(&advice, advise(machine, &placed));
+      status_add(&runner->decision.status, advise(machine, &placed));
+      fatal_remember(runner->decision.status);
       if (!options->estimate) warn_of_runtime(runner, &placed);
     }
     (options->estimate  ? run_estimate
      : options->compare ? run_comparison
                         : run_rounds)(runner, &problem);
   } while (!runner->decision.stop && plan_advance(runner->plan, &cursor));
-  return advice;
 }
 
 /* A run that solved nothing leaves the file alone. The status counts on rank 0. */
@@ -61,7 +59,6 @@ Status run_plan(const Machine *machine, const Plan *plan, const Options *options
                 GpuSpeed *speeds) {
   Runner runner = {.machine = machine, .plan = plan, .options = options, .speeds = speeds};
   runner.tested = allocate((size_t)machine->world->size, sizeof *runner.tested);
-  Status advice = STATUS_OK;
   if (is_root(machine) && !options->estimate && plan_test_count(plan) > 1)
     warn_of_time_limit(machine, "the tests together", (Subject){0},
                        plan_runtime(machine, plan, options));
@@ -72,9 +69,8 @@ Status run_plan(const Machine *machine, const Plan *plan, const Options *options
     runner_take_grid(&runner, grid);
     if (is_root(machine) && p * q < machine->smallest_team)
       say("note: the grid p=%d q=%d leaves spare_ranks=%d", p, q, machine->smallest_team - p * q);
-    status_add(&advice, run_grid(&runner, grid));
+    run_grid(&runner, grid);
   }
-  status_add(&runner.decision.status, advice);
   grid_free(runner.grid);
   if (options->trace) status_add(&runner.decision.status, save_trace(machine, options->trace));
   /* A run that has stopped early has failed already. */
