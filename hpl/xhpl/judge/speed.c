@@ -92,8 +92,8 @@ static const char *why_not_judged(const Machine *machine, int rank, const GpuSpe
   if (!lacks_specification && !speed->too_short) return NULL;
   if (!machine->use_gpu) return "xhpl does not know what a CPU should reach";
   if (speed->too_short)
-    return "the run is too small: solves of under a second show only a fall of over 15%, and "
-           "those of under 0.1 s none";
+    return "the run is too small: solves of under a second show only a fall of over 15% by "
+           "default, and those of under 0.1 s none";
   return isnan(expected_rate(&machine->ranks[rank], RATE_DGEMM))
              ? "xhpl does not know this card's FP64 rate"
              : "the run is too small to fill a GPU";
