@@ -32,10 +32,9 @@ static void copy_in_runs(GpuQueue queue, const VectorCopy *op) {
   }
 }
 
-static bool wants(const Call *call) { return call->kind == CALL_COPY && call->operands == ON_BOTH; }
-
 /* The copy is complete on return. */
-static bool run(const Call *call) {
+bool bus_engine(const Call *call) {
+  if (call->kind != CALL_COPY || call->operands != ON_BOTH) return false;
   const VectorCopy *copy = &call->copy;
   bool plain = copy->incx == 1 && copy->incy == 1;
   if (plain)
@@ -46,5 +45,3 @@ static bool run(const Call *call) {
   if (!plain && !gpu_failed()) copy_in_runs(call->queue, copy);
   return true;
 }
-
-const Engine BUS_ENGINE = {HPLGPU_ROUTE_OFFLOAD, wants, run};

@@ -215,7 +215,8 @@ static bool decline(void) {
 /* The solver's streams never synchronize to learn whether a product is accurate enough: one that
  * the device declines is made by a plain FP64 kernel. A program's own matrices may be declined all
  * the time, so its calls do synchronize, and fall back to the faster engines. */
-static bool run(const Call *call) {
+bool emulated_engine(const Call *call) {
+  if (!wants(call)) return false;
   const Gemm *op = &call->gemm;
   Emulation *engine = backend.emulation;
   GpuQueue lender = lender_of(engine, call->queue);
@@ -245,8 +246,6 @@ static bool run(const Call *call) {
   if (!waits) LAUNCH(cut.queue, declined_gemm, (&(DeclinedGemm){*op, &cut.state->declined}));
   return true;
 }
-
-const Engine EMULATED_ENGINE = {HPLGPU_ROUTE_EMULATED, wants, run};
 
 /* A product that the device declined was counted as emulated when it was queued; but not on the
  * default queue, nor in a session, which uses that queue's count. */

@@ -28,16 +28,9 @@ Call trsm_call(GpuQueue queue, const Trsm *op);
 /* Whether a product or a solve on the host reaches the threshold. */
 bool worth_offloading(const Call *call);
 
-typedef struct {
-  enum hplgpu_route route; /* where its calls are counted */
-  /* Judges by the shapes and places alone, and touches no device. */
-  bool (*wants)(const Call *call);
-  /* False, with the result untouched, if it declines after all. */
-  bool (*run)(const Call *call);
-} Engine;
-
-extern const Engine EMULATED_ENGINE, OWN_GEMM_ENGINE, CUBLAS_ENGINE, OFFLOAD_ENGINE, BUS_ENGINE,
-    CBLAS_ENGINE;
+/* Runs the call; or declines it, and returns false with the result untouched. */
+typedef bool Engine(const Call *call);
+Engine emulated_engine, own_gemm_engine, cublas_engine, offload_engine, bus_engine, cblas_engine;
 
 /* resident.c and host.c, for engines that are built on theirs. */
 void resident_gemm(GpuQueue queue, const Gemm *op);

@@ -70,14 +70,11 @@ static void host_scale(View rows, double beta) {
       *at = beta == 0 ? 0 : beta * *at;
 }
 
-static bool wants(const Call *call) { return call->operands == ON_HOST; }
-
-static bool run(const Call *call) {
+bool cblas_engine(const Call *call) {
+  if (call->operands != ON_HOST) return false;
   if (call->kind == CALL_GEMM) host_gemm(&call->gemm);
   if (call->kind == CALL_SCALE) host_scale(call->gemm.c, call->gemm.beta);
   if (call->kind == CALL_TRSM) host_trsm(&call->trsm);
   if (call->kind == CALL_COPY) host_dcopy(&call->copy);
   return true;
 }
-
-const Engine CBLAS_ENGINE = {HPLGPU_ROUTE_CPU, wants, run};

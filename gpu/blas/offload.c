@@ -206,12 +206,9 @@ static void trsm_in_strips(GpuQueue queue, const Trsm *op) {
   finish(pool);
 }
 
-static bool wants(const Call *call) {
-  return call->operands == ON_HOST && worth_offloading(call) && gpu_in_use();
-}
-
 /* The result is complete on return. */
-static bool run(const Call *call) {
+bool offload_engine(const Call *call) {
+  if (call->operands != ON_HOST || !worth_offloading(call) || !gpu_in_use()) return false;
   gpu_offload_prepare();
   if (backend.offload) backend.offload->wrote = false;
   device_wait(call->queue); /* host operands may be the targets of copies that it holds */
@@ -223,5 +220,3 @@ static bool run(const Call *call) {
   parallel_keep_threads(false);
   return true;
 }
-
-const Engine OFFLOAD_ENGINE = {HPLGPU_ROUTE_OFFLOAD, wants, run};

@@ -88,7 +88,8 @@ void own_gemm(GpuQueue queue, const Gemm *op) {
 /* It gains by storing one tile while it multiplies the next, so each block needs many in a row.
  * They come in pairs and in one size, whereas cuBLAS also has small ones for thin products. If its
  * blocks must exit after every tile, as under MPS, nothing is gained. */
-static bool is_faster(const Gemm *op, int yield_depth) {
+static bool is_faster(const Gemm *op, GpuQueue queue) {
+  int yield_depth = yielding_of(queue).yield_depth;
   if (yield_depth > 0 && yield_depth <= op->a.cols) return false;
   const Tuning *tuning = gpu_tuning();
   double tile = OWN_GEMM_TILE * OWN_GEMM_TILE;
@@ -100,17 +101,13 @@ static bool is_faster(const Gemm *op, int yield_depth) {
          filled >= tuning->own_least_fill * tiles;
 }
 
-static bool wants(const Call *call) {
-  if (call->kind != CALL_GEMM || call->operands != ON_DEVICE || !backend.own_gemm) return false;
-  Gemm inner = gemm_block(&call->gemm, aligned_block(&call->gemm));
-  return own_gemm_can(&inner) && (backend.own_gemm->choice == GEMM_OWN ||
-                                  is_faster(&inner, yielding_of(call->queue).yield_depth));
-}
-
 /* The edges come last, when the panel beside the product no longer needs its SMs. */
-static bool run(const Call *call) {
+bool own_gemm_engine(const Call *call) {
+  if (call->kind != CALL_GEMM || call->operands != ON_DEVICE || !backend.own_gemm) return false;
   GemmBlock block = aligned_block(&call->gemm);
   Gemm inner = gemm_block(&call->gemm, block);
+  bool forced = backend.own_gemm->choice == GEMM_OWN;
+  if (!own_gemm_can(&inner) || !(forced || is_faster(&inner, call->queue))) return false;
   if (call->hint != GEMM_EDGES_ONLY) own_gemm(call->queue, &inner);
   gemm_edges(call->queue, &call->gemm, block);
   count_work(&backend.own_gemm_count,
@@ -124,6 +121,3 @@ struct hplgpu_count hplgpu_own_gemm_count(void) {
   brief_unlock();
   return count;
 }
-
-/* Its work counts as the device route's, like cuBLAS's; hplgpu_own_gemm_count tells them apart. */
-const Engine OWN_GEMM_ENGINE = {HPLGPU_ROUTE_DEVICE, wants, run};

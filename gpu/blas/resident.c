@@ -44,14 +44,11 @@ static void scale(GpuQueue queue, View c, double beta) {
     device_gemm(queue, &empty);
 }
 
-static bool wants(const Call *call) { return call->operands == ON_DEVICE; }
-
-static bool run(const Call *call) {
+bool cublas_engine(const Call *call) {
+  if (call->operands != ON_DEVICE) return false;
   if (call->kind == CALL_GEMM) multiply(call->queue, &call->gemm, call->hint);
   if (call->kind == CALL_SCALE) scale(call->queue, call->gemm.c, call->gemm.beta);
   if (call->kind == CALL_TRSM) resident_trsm(call->queue, &call->trsm);
   if (call->kind == CALL_COPY) device_dcopy(call->queue, &call->copy);
   return true;
 }
-
-const Engine CUBLAS_ENGINE = {HPLGPU_ROUTE_DEVICE, wants, run};

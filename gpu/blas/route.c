@@ -2,8 +2,14 @@
 #include "gpu/blas/engines.h"
 
 /* CBLAS comes after these. */
-static const Engine *const GPU_ENGINES[] = {&EMULATED_ENGINE, &OWN_GEMM_ENGINE, &CUBLAS_ENGINE,
-                                            &OFFLOAD_ENGINE, &BUS_ENGINE};
+static const struct {
+  Engine *run;
+  enum hplgpu_route route; /* where its calls are counted */
+} GPU_ENGINES[] = {{emulated_engine, HPLGPU_ROUTE_EMULATED},
+                   {own_gemm_engine, HPLGPU_ROUTE_DEVICE},
+                   {cublas_engine, HPLGPU_ROUTE_DEVICE},
+                   {offload_engine, HPLGPU_ROUTE_OFFLOAD},
+                   {bus_engine, HPLGPU_ROUTE_OFFLOAD}};
 
 struct hplgpu_count hplgpu_route_count(enum hplgpu_route route) {
   emulation_collect();
@@ -31,15 +37,12 @@ static bool locate(Call *call, View output, const View *inputs, int count) {
   return false;
 }
 
-static bool run_counted(const Engine *engine, const Call *call) {
-  bool taken = engine->run(call);
-  if (taken) count_work(&backend.counts[engine->route], call->flops);
-  return taken;
-}
-
 static bool offer_to_gpu(const Call *call) {
-  for (size_t i = 0; i < sizeof GPU_ENGINES / sizeof(Engine *); i++)
-    if (GPU_ENGINES[i]->wants(call) && run_counted(GPU_ENGINES[i], call)) return true;
+  for (size_t i = 0; i < sizeof GPU_ENGINES / sizeof *GPU_ENGINES; i++) {
+    if (!GPU_ENGINES[i].run(call)) continue;
+    count_work(&backend.counts[GPU_ENGINES[i].route], call->flops);
+    return true;
+  }
   return false;
 }
 
@@ -74,7 +77,7 @@ static void route(Call *call, View output, const View *inputs, int count) {
     backend_unlock();
     if (over) return;
   }
-  if (CBLAS_ENGINE.wants(call)) run_counted(&CBLAS_ENGINE, call);
+  if (cblas_engine(call)) count_work(&backend.counts[HPLGPU_ROUTE_CPU], call->flops);
 }
 
 static void scale(const char *routine, GpuQueue queue, View c, double beta) {

@@ -125,8 +125,7 @@ static void back_off(void) {
 static bool run_blas(const Call *call) {
   gpu_offload_prepare();
   if (gpu_failed() || offload_tile() < MIN_TILE) return false;
-  OFFLOAD_ENGINE.run(call);
-  return offload_wrote();
+  return offload_engine(call) && offload_wrote();
 }
 
 /* The lock and the context are held already. */

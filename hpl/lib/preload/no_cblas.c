@@ -2,10 +2,10 @@
  * the two engines that would bring CBLAS in, and give way if something else does. */
 #include "gpu/blas/engines.h"
 
-static bool wants_nothing(const Call *call) {
+static bool decline(const Call *call) {
   (void)call;
   return false;
 }
 
-__attribute__((weak)) const Engine CBLAS_ENGINE = {HPLGPU_ROUTE_CPU, wants_nothing, NULL};
-__attribute__((weak)) const Engine BUS_ENGINE = {HPLGPU_ROUTE_OFFLOAD, wants_nothing, NULL};
+Engine cblas_engine __attribute__((weak, alias("decline")));
+Engine bus_engine __attribute__((weak, alias("decline")));
