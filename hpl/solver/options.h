@@ -9,11 +9,25 @@
 enum { LEFT_LOOKING, CROUT, RIGHT_LOOKING };
 enum { SWAP_DOUBLING, SWAP_RING, SWAP_MIXED };
 
+/* HPL.dat's BCAST. A modified one serves the root's right neighbour first and gives it nothing to
+ * forward, because that rank factors the next panel. */
+enum { BCAST_1RING, BCAST_1RING_M, BCAST_2RING, BCAST_2RING_M, BCAST_LONG, BCAST_LONG_M };
+
 /* HPL.dat's L1 and U. A transposed one is stored by rows. */
 enum { TRANSPOSED, NOT_TRANSPOSED };
 
 /* Where the matrix lives. A split one is larger than the device. The solver takes no PLACE_AUTO. */
 typedef enum { PLACE_AUTO, PLACE_DEVICE, PLACE_HOST, PLACE_SPLIT } Placement;
+
+/* The choices of algorithm that HPL.dat makes. */
+typedef struct {
+  int pfact, nbmin, ndiv, rfact, bcast, depth;
+  int swap, swap_threshold, l1, u, equil, align;
+} Variant;
+
+static const Variant USUAL_VARIANT = {RIGHT_LOOKING,  .nbmin = 4, .ndiv = 2,  RIGHT_LOOKING,
+                                      BCAST_1RING_M,  .depth = 1, SWAP_MIXED, .swap_threshold = 64,
+                                      NOT_TRANSPOSED, TRANSPOSED, .align = 8};
 
 typedef struct {
   /* The matrix is m x n, in blocks of nb on a p x q grid. Right-hand sides are columns that the
@@ -23,10 +37,7 @@ typedef struct {
   Placement placement;
   int64_t slab_blocks; /* with PLACE_SPLIT: the local block columns that the device holds at once */
   bool offload;        /* with PLACE_HOST: large products will go through the GPU */
-
-  /* As in HPL.dat. */
-  int pfact, nbmin, ndiv, rfact, bcast, depth;
-  int swap, swap_threshold, l1, u, equil, align;
+  Variant variant;
 
   /* Leave L and the pivots as getrf does. Without it only U and the appended columns are of use. */
   bool keep_factors;

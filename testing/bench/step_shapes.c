@@ -35,7 +35,7 @@ static StepShape panel_shape(const Schedule *schedule, const SolverOptions *opti
 
 int main(int argc, char **argv) {
   Tuning card = *gpu_tuning();
-  SolverOptions options = {.placement = PLACE_DEVICE, .align = 1};
+  SolverOptions options = {.placement = PLACE_DEVICE, .variant.align = 1};
   int order, rows_travel, by_host; /* NOLINT(readability-isolate-declaration) */
   int *settings[] = {&order,
                      &options.nb,

@@ -109,7 +109,7 @@ static void open_transport(Group *world, bool use_gpu) {
 int main(int argc, char **argv) {
   Group *world = world_start(&argc, &argv, on_failure);
   if (argc != 5) return 1;
-  Problem problem = {.n = N, .nb = NB, .nbmin = 4, .ndiv = 2, .align = 8};
+  Problem problem = {.n = N, .nb = NB, .variant = {.nbmin = 4, .ndiv = 2, .align = 8}};
   problem.use_gpu = strcmp(argv[1], "gpu") == 0;
   problem.placement = problem.use_gpu ? PLACE_DEVICE : PLACE_HOST;
   problem.p = (int)strtol(argv[2], NULL, 10);
@@ -120,8 +120,8 @@ int main(int argc, char **argv) {
   Grid *grid = grid_new(world, problem.p, problem.q, false);
   static const int depths[] = {0, 1, PANELS};
   for (int i = 0; i < 3; i++) {
-    problem.depth = depths[i];
-    problem.rfact = problem.pfact = i;
+    problem.variant.depth = depths[i];
+    problem.variant.rfact = problem.variant.pfact = i;
     inspect(&problem, grid, argv[4]);
   }
   grid_free(grid);

@@ -36,7 +36,7 @@ static char *add_blanks(char *at, int least) {
 static void respaced_files_give_the_same_plan(void) {
   static const char *const line_ends[] = {"\n", "\r\n", "\r"};
   CHECK(parse(CLEAN, strlen(CLEAN), &clean));
-  CHECK(clean.n.values[2] == 70717 && clean.q.values[1] == 4 && clean.align == 3);
+  CHECK(clean.n.values[2] == 70717 && clean.q.values[1] == 4 && clean.variant.align == 3);
   for (int trial = 0; trial < 2000; trial++) {
     char text[16384];
     const char *line_end = ANY_OF(line_ends);
@@ -111,8 +111,10 @@ static bool is_sane(const Plan *p) {
          all_within(&p->p, 1, INT32_MAX) && all_within(&p->q, 1, INT32_MAX) &&
          p->p.count == p->q.count && all_within(&p->pfact, 0, 2) && all_within(&p->rfact, 0, 2) &&
          all_within(&p->nbmin, 1, INT32_MAX) && all_within(&p->ndiv, 2, INT32_MAX) &&
-         all_within(&p->bcast, 0, 5) && all_within(&p->depth, 0, INT32_MAX) && p->swap >= 0 &&
-         p->swap <= 2 && (p->pmap | p->l1 | p->u | p->equil) >> 1 == 0 && p->align >= 1;
+         all_within(&p->bcast, 0, 5) && all_within(&p->depth, 0, INT32_MAX) &&
+         p->variant.swap >= 0 && p->variant.swap <= 2 &&
+         (p->pmap | p->variant.l1 | p->variant.u | p->variant.equil) >> 1 == 0 &&
+         p->variant.align >= 1;
 }
 
 static void any_bytes_give_a_plan_or_a_message(void) {

@@ -56,8 +56,8 @@ static void the_formula_is_within_15_percent(void) {
     problem.use_gpu = true;
     problem.p = (int)max64(problem.p, 1);
     problem.q = (int)max64(problem.q, 1);
-    problem.depth = 1;
-    problem.align = 8;
+    problem.variant.depth = 1;
+    problem.variant.align = 8;
     RankInfo ranks[4] = {0};
     Group world = {.size = problem.p * problem.q};
     Machine machine = {.world = &world, .ranks = ranks, .gpus_assumed = true};

@@ -18,13 +18,13 @@ static SolverOptions options_for(int64_t m, int64_t n, Placement placement) {
                          .p = 1,
                          .q = 1,
                          .placement = placement,
-                         .nbmin = 4,
-                         .ndiv = 2,
-                         .rfact = (int)random_between(0, 2),
-                         .depth = (int)random_between(0, 2),
-                         .l1 = (int)random_between(0, 1),
-                         .u = (int)random_between(0, 1),
-                         .align = 8,
+                         .variant = {.nbmin = 4,
+                                     .ndiv = 2,
+                                     .rfact = (int)random_between(0, 2),
+                                     .depth = (int)random_between(0, 2),
+                                     .l1 = (int)random_between(0, 1),
+                                     .u = (int)random_between(0, 1),
+                                     .align = 8},
                          .force_exchange = random_between(0, 2) == 0};
 }
 
@@ -150,7 +150,7 @@ static void what_cannot_be_done_is_a_status(void) {
   bad[0].nb = 0;
   bad[1].m = -1;
   bad[2].q = 2;
-  bad[3].ndiv = 1;
+  bad[3].variant.ndiv = 1;
   bad[4].placement = PLACE_AUTO;
   CHECK(status_of_opening(good, NULL) == SOLVER_OK);
   for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)

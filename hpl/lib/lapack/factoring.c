@@ -13,20 +13,15 @@ static SolverOptions options_for(View a, Placement placement) {
   int64_t order = min64(a.rows, a.cols);
   bool on_host = placement == PLACE_HOST;
   int nb = tuned_block_size(gpu_tuning(), on_host ? NB_CPU : NB_ONE_GPU, (double)order);
+  Variant variant = USUAL_VARIANT;
+  variant.depth = !on_host;
   return (SolverOptions){.m = a.rows,
                          .n = a.cols,
                          .nb = (int)min64(nb, on_host ? order : round_up(order, NARROWEST_BLOCK)),
                          .p = 1,
                          .q = 1,
                          .placement = placement,
-                         .pfact = RIGHT_LOOKING,
-                         .nbmin = 4,
-                         .ndiv = 2,
-                         .rfact = RIGHT_LOOKING,
-                         .depth = !on_host,
-                         .l1 = NOT_TRANSPOSED,
-                         .u = TRANSPOSED,
-                         .align = 8,
+                         .variant = variant,
                          .keep_factors = true,
                          .general = true};
 }

@@ -4,10 +4,7 @@
 
 #include "hpl/solver/comm/transfer.h"
 
-/* HPL.dat's BCAST. A modified one serves the root's right neighbour first and gives it nothing to
- * forward, because that rank factors the next panel. */
-enum { BCAST_1RING, BCAST_1RING_M, BCAST_2RING, BCAST_2RING_M, BCAST_LONG, BCAST_LONG_M };
-
+/* `method` is one of HPL.dat's BCAST. */
 void add_broadcast(Transfer *transfer, int method, int root, void *data, size_t bytes);
 
 /* The member that `member` receives such a broadcast from: itself for the root, and -1 if several.

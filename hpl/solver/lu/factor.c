@@ -142,9 +142,9 @@ static void factor_columns(const Factoring *f, Range all) {
     return;
   }
   /* On a GPU the leaf takes the place of NBMIN and PFACT. */
-  int64_t smallest = f->lu->system.on_device ? f->leaf : options->nbmin;
-  int order = width > smallest ? options->rfact : options->pfact;
-  int64_t size = width > smallest ? round_up(ceil_div(width, options->ndiv), smallest) : 1;
+  int64_t smallest = f->lu->system.on_device ? f->leaf : options->variant.nbmin;
+  int order = width > smallest ? options->variant.rfact : options->variant.pfact;
+  int64_t size = width > smallest ? round_up(ceil_div(width, options->variant.ndiv), smallest) : 1;
 
   for (int64_t first = all.first; first < all.end; first += size) {
     Range piece = {first, min64(first + size, all.end)};

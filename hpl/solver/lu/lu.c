@@ -20,19 +20,19 @@ static void shape(Lu *lu, const SolverOptions *options, Comm *comm, Position pla
     system->matrix.slab_width = max64(local->cols, 1);
   }
   bool alone = options->p == 1 && !options->force_exchange;
-  lu->schedule =
-      (Schedule){.card = gpu_tuning(),
-                 .on_device = system->on_device,
-                 .emulated = options->emulated,
-                 .pivoting = alone               ? PIVOTS_LOCAL
-                             : system->on_device ? PIVOTS_ELECTED
-                                                 : PIVOTS_BY_HOST,
-                 .rows_travel = !alone,
-                 .depth = (int)min64(options->depth, ceil_div(system->matrix.order, system->nb)),
-                 .nccl_sms = gpu_link_multiprocessors()};
+  lu->schedule = (Schedule){
+      .card = gpu_tuning(),
+      .on_device = system->on_device,
+      .emulated = options->emulated,
+      .pivoting = alone               ? PIVOTS_LOCAL
+                  : system->on_device ? PIVOTS_ELECTED
+                                      : PIVOTS_BY_HOST,
+      .rows_travel = !alone,
+      .depth = (int)min64(options->variant.depth, ceil_div(system->matrix.order, system->nb)),
+      .nccl_sms = gpu_link_multiprocessors()};
   /* What an inverse may add to the error is more than a matrix of few rows would otherwise have. */
   bool few_rows = options->general && options->m <= 2L * GPU_INVERSE_ORDER;
-  lu->inverts = system->on_device && options->u == TRANSPOSED && !few_rows;
+  lu->inverts = system->on_device && options->variant.u == TRANSPOSED && !few_rows;
   /* Emulation's wide panels and fast updates make that solve 8% of a rank's time, and else 1%. */
   lu->slices = lu->inverts && options->emulated && options->p > 1;
   lu->section_count = section_count(&lu->schedule, &system->matrix);
@@ -60,7 +60,7 @@ static void lay_out_panel(Lu *lu, Panel *panel) {
   panel->pivots = message;
   panel->storage = message ? (double *)message + head : NULL;
   panel->broadcast = lay_out_transfer(system, "broadcast", TRAFFIC_PANELS, doubles);
-  if (options->p > 1 || options->l1 == TRANSPOSED)
+  if (options->p > 1 || options->variant.l1 == TRANSPOSED)
     WORKSPACE_TAKE(memory, ARENA_MESSAGES, panel->block, doubles_in(system, nb, nb));
   if (lu->inverts) {
     int64_t order = min64(nb, GPU_INVERSE_ORDER);
@@ -112,7 +112,8 @@ static void lay_out_section(Lu *lu, Section *section, int64_t width) {
   System *system = &lu->system;
   Workspace *memory = &system->memory;
   double by_rows = doubles_in(system, system->nb, width);
-  double by_columns = system->options.u == TRANSPOSED ? 0 : doubles_in(system, width, system->nb);
+  double by_columns =
+      system->options.variant.u == TRANSPOSED ? 0 : doubles_in(system, width, system->nb);
   double u_copy = by_rows + gpu_tuning()->align;
   WORKSPACE_TAKE(memory, ARENA_MESSAGES, section->buffers[0],
                  lu->slices ? u_copy : fmax(by_rows, by_columns));
@@ -218,7 +219,7 @@ static void meet_other_ranks(Lu *lu) {
 }
 
 static bool accepts(const SolverOptions *o, const Grid *grid, const View *local) {
-  if (!system_accepts(o, grid) || o->nbmin < 1 || o->ndiv < 2) return false;
+  if (!system_accepts(o, grid) || o->variant.nbmin < 1 || o->variant.ndiv < 2) return false;
   if (o->placement == PLACE_SPLIT) return !local && (!o->keep_factors || o->p * o->q == 1);
   return !local || (local->row_major && local->type == TYPE_F64 && local->ld >= local->cols &&
                     local->rows == axis_count((Axis){o->nb, o->p, grid->column->me}, o->m) &&

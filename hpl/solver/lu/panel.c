@@ -28,7 +28,8 @@ void panel_assign(Lu *lu, Panel *panel, const StepShape *shape) {
   int64_t rows = width + matrix->height - panel->below;
   panel->columns =
       view_of(panel->storage, rows, width, leading_dimension(&lu->system, rows), false);
-  panel->l1 = lu->system.options.l1 == TRANSPOSED ? block_copy(lu, panel) : diagonal_block(panel);
+  panel->l1 =
+      lu->system.options.variant.l1 == TRANSPOSED ? block_copy(lu, panel) : diagonal_block(panel);
   panel->prepared = false;
   gpu_event_record(GPU_QUEUE_BULK, panel->updated);
   panel->reservation = take_shape(lu, *shape);
@@ -104,7 +105,7 @@ static void start_broadcast(const Lu *lu, Panel *panel) {
   char *start = (char *)panel->pivots;
   char *end = (char *)view_at(panel->columns, 0, panel->width);
   transfer_clear(transfer);
-  add_broadcast(transfer, lu->system.options.bcast,
+  add_broadcast(transfer, lu->system.options.variant.bcast,
                 axis_owner(lu->system.matrix.cols, panel->first), start, (size_t)(end - start));
   transfer_start(transfer, panel->may_broadcast);
 }
@@ -154,7 +155,7 @@ void panel_prepare(Lu *lu, Panel *panel) {
   if (lu->system.options.keep_factors)
     gpu_copy(GPU_QUEUE_ROWS, saved_pivots(lu, panel), pivots_of(panel));
   swap_plan(lu, panel);
-  if (lu->system.options.l1 == TRANSPOSED)
+  if (lu->system.options.variant.l1 == TRANSPOSED)
     gpu_copy(GPU_QUEUE_ROWS, panel->l1, diagonal_block(panel));
   if (lu->inverts) invert_blocks(panel);
   gpu_event_record(GPU_QUEUE_ROWS, panel->ready);

@@ -101,11 +101,12 @@ void swap_begin(Lu *lu, Section *section) {
               pieces_of(section->displaced, panel->displaced_starts));
   if (section->sliced)
     slices_add_messages(&lu->system, section);
-  else if (options->swap == SWAP_DOUBLING ||
-           (options->swap == SWAP_MIXED && section->columns.cols <= options->swap_threshold))
+  else if (options->variant.swap == SWAP_DOUBLING ||
+           (options->variant.swap == SWAP_MIXED &&
+            section->columns.cols <= options->variant.swap_threshold))
     add_gather_by_doubling(transfer, pivot_rows);
   else
-    add_gather_by_ring(transfer, pivot_rows, options->equil);
+    add_gather_by_ring(transfer, pivot_rows, options->variant.equil);
   transfer_start(transfer, section->packed);
 }
 

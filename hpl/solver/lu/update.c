@@ -24,7 +24,7 @@ static void assign(const System *system, Section *section, Panel *panel, int64_t
   section->displaced = section->pivot_rows = view_of(section->buffers[0], rows, cols, ld, true);
   section->arrived = section->u_copy = view_of(section->buffers[1], rows, cols, ld, true);
   if (section->buffers[1]) section->u_copy.data = section->buffers[1] + misalignment(system, first);
-  if (system->options.u == NOT_TRANSPOSED)
+  if (system->options.variant.u == NOT_TRANSPOSED)
     section->pivot_rows =
         view_of(section->buffers[0], rows, cols, leading_dimension(system, rows), false);
 }

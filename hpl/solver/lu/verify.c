@@ -132,14 +132,14 @@ void verify_after_update(Lu *lu, const Panel *panel, View c) {
   multiply(GPU_QUEUE_BULK, view_below(panel->columns, panel->width), PART_ALL,
            sums[ROW_PANEL].products, sums[ROW_PANEL].magnitudes, sums[PRODUCT]);
   multiply_by_probe(lu, GPU_QUEUE_BULK, c, PART_ALL, sums[AFTER]);
-  balance(
-      lu, GPU_QUEUE_BULK, panel, OPERATION_UPDATE,
-      (Balance){
-          .terms = {sums[BEFORE].products, sums[PRODUCT].products, sums[AFTER].products},
-          .sizes = {sums[BEFORE].magnitudes, sums[PRODUCT].magnitudes, sums[AFTER].magnitudes},
-          .count = c.rows,
-          .tolerance = tolerance(lu, panel->width,
-                                 lu->system.options.u == NOT_TRANSPOSED ? 32 * c.cols : c.cols)});
+  balance(lu, GPU_QUEUE_BULK, panel, OPERATION_UPDATE,
+          (Balance){
+              .terms = {sums[BEFORE].products, sums[PRODUCT].products, sums[AFTER].products},
+              .sizes = {sums[BEFORE].magnitudes, sums[PRODUCT].magnitudes, sums[AFTER].magnitudes},
+              .count = c.rows,
+              .tolerance = tolerance(lu, panel->width,
+                                     lu->system.options.variant.u == NOT_TRANSPOSED ? 32 * c.cols
+                                                                                    : c.cols)});
 }
 
 void verify_seal(const Lu *lu, GpuQueue queue, View message) {

@@ -11,8 +11,8 @@ int64_t leading_dimension(const System *system, int64_t extent) {
 }
 
 bool system_accepts(const SolverOptions *o, const Grid *grid) {
-  return o->m >= 0 && o->m <= INT32_MAX && o->n >= 0 && o->nb > 0 && o->align > 0 &&
-         o->depth >= 0 && o->p == grid->column->size && o->q == grid->row->size &&
+  return o->m >= 0 && o->m <= INT32_MAX && o->n >= 0 && o->nb > 0 && o->variant.align > 0 &&
+         o->variant.depth >= 0 && o->p == grid->column->size && o->q == grid->row->size &&
          o->placement != PLACE_AUTO && (o->placement != PLACE_SPLIT || o->slab_blocks > 0) &&
          (o->placement == PLACE_HOST || gpu_multiprocessors() > 0);
 }
@@ -42,7 +42,7 @@ void system_shape(System *system, const SolverOptions *options, Comm *comm, Posi
   system->comm = comm;
   system->on_device = options->placement != PLACE_HOST;
   system->nb = round_up(min64(options->nb, max64(options->n, 1)), unit);
-  system->align = options->align;
+  system->align = options->variant.align;
   while (system->on_device && system->align % gpu_tuning()->align) system->align *= 2;
   system->memory = (Workspace){.on_device = system->on_device,
                                .uses_buffer = system->on_device && options->p * options->q > 1,

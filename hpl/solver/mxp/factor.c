@@ -85,7 +85,7 @@ static void broadcast(const Mxp *mxp, GpuQueue queue, Step *step, int kind, View
   gpu_event_record(queue, message->made);
   if (view_empty(made)) return;
   transfer_clear(message->transfer);
-  add_broadcast(message->transfer, system->options.bcast, root, message->view.data,
+  add_broadcast(message->transfer, system->options.variant.bcast, root, message->view.data,
                 (size_t)view_bytes(made));
   transfer_start(message->transfer, message->made);
 }
@@ -209,11 +209,12 @@ static Step *advance(Mxp *mxp, const Step *step) {
   received(mxp, step, PANEL_OF_U);
   announce(&mxp->system, "update");
   update(mxp, step, &diagonal, INFINITY);
-  for (int i = 0; i < 3 && options->depth == 0; i++) update(mxp, step, &regions[i], INFINITY);
+  for (int i = 0; i < 3 && options->variant.depth == 0; i++)
+    update(mxp, step, &regions[i], INFINITY);
   gpu_event_record(BULK, mxp->updated);
 
   bool overlaps =
-      next->in_my_rows && next->in_my_columns && !is_last(mxp, next) && options->depth > 0;
+      next->in_my_rows && next->in_my_columns && !is_last(mxp, next) && options->variant.depth > 0;
   double beside = overlaps ? flops_beside(mxp, next) : 0;
   split_sms(mxp, overlaps);
   for (int i = 0; i < 3; i++) beside = update(mxp, step, &regions[i], beside);

@@ -102,7 +102,7 @@ static void lay_out(Mxp *mxp) {
 int64_t mxp_unit(Placement placement) { return placement == PLACE_HOST ? 1 : MIXED_UNIT; }
 
 static void shape(Mxp *mxp, SolverOptions options, Comm *comm, Position place) {
-  options.align = gpu_tuning()->align;
+  options.variant.align = gpu_tuning()->align;
   system_shape(&mxp->system, &options, comm, place, mxp_unit(options.placement));
   mxp->order = round_up(options.m, mxp_unit(options.placement));
 }

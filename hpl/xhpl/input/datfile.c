@@ -51,12 +51,12 @@ static const Line LINES[] = {
     {VALUES, "BCAST", "BCASTs", AT(bcast), 0, 5, 1},
     COUNT_OF("DEPTHs"),
     {VALUES, "DEPTH", "DEPTHs", AT(depth), 0, INT_MAX, REFUSE},
-    {VALUE, "SWAP", "SWAP", AT(swap), 0, 2, 1},
-    {VALUE, "the swapping threshold", "swapping", AT(swap_threshold), 0, INT_MAX, 0},
-    {VALUE, "L1", "L1", AT(l1), 0, 1, 0},
-    {VALUE, "U", "U", AT(u), 0, 1, 0},
-    {VALUE, "EQUIL", "Equilibration", AT(equil), 0, 1, 1},
-    {VALUE, "ALIGN", "memory", AT(align), 1, INT_MAX, 4},
+    {VALUE, "SWAP", "SWAP", AT(variant.swap), 0, 2, 1},
+    {VALUE, "the swapping threshold", "swapping", AT(variant.swap_threshold), 0, INT_MAX, 0},
+    {VALUE, "L1", "L1", AT(variant.l1), 0, 1, 0},
+    {VALUE, "U", "U", AT(variant.u), 0, 1, 0},
+    {VALUE, "EQUIL", "Equilibration", AT(variant.equil), 0, 1, 1},
+    {VALUE, "ALIGN", "memory", AT(variant.align), 1, INT_MAX, 4},
 };
 
 typedef struct {

@@ -1,8 +1,5 @@
 #include "hpl/xhpl/input/plan.h"
 
-#include "hpl/solver/comm/patterns.h"
-#include "hpl/xhpl/problem/problem.h"
-
 #include <string.h>
 
 void list_set_only(List *list, int value) {
@@ -10,20 +7,21 @@ void list_set_only(List *list, int value) {
   list->values[0] = value;
 }
 
+void plan_set_variant(Plan *plan, Variant variant) {
+  plan->variant = variant;
+  list_set_only(&plan->pfact, variant.pfact);
+  list_set_only(&plan->nbmin, variant.nbmin);
+  list_set_only(&plan->ndiv, variant.ndiv);
+  list_set_only(&plan->rfact, variant.rfact);
+  list_set_only(&plan->bcast, variant.bcast);
+  list_set_only(&plan->depth, variant.depth);
+}
+
 void plan_set_defaults(Plan *plan) {
   memset(plan, 0, sizeof *plan);
   plan->output_device = TO_STANDARD_OUTPUT;
   plan->threshold = USUAL_THRESHOLD;
-  list_set_only(&plan->pfact, RIGHT_LOOKING);
-  list_set_only(&plan->nbmin, 4);
-  list_set_only(&plan->ndiv, 2);
-  list_set_only(&plan->rfact, RIGHT_LOOKING);
-  list_set_only(&plan->bcast, BCAST_1RING_M);
-  list_set_only(&plan->depth, 1);
-  plan->swap = SWAP_MIXED;
-  plan->swap_threshold = 64;
-  plan->l1 = 1;
-  plan->align = 8;
+  plan_set_variant(plan, USUAL_VARIANT);
 }
 
 static int block_sizes(const Plan *plan) { return plan->nb_is_chosen ? 1 : plan->nb.count; }

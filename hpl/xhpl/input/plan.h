@@ -2,7 +2,7 @@
 #ifndef XHPL_INPUT_PLAN_H
 #define XHPL_INPUT_PLAN_H
 
-#include <stdbool.h>
+#include "hpl/xhpl/problem/problem.h"
 
 enum { MAX_VALUES = 1024, MESSAGE_BYTES = 512, MAX_NOTES = 12 };
 enum { TO_STANDARD_OUTPUT = 6, TO_STANDARD_ERROR = 7, TO_FILE = 8 };
@@ -24,7 +24,8 @@ typedef struct {
   char output_file[4096];
   int output_device;
   List n, nb, p, q, pfact, nbmin, ndiv, rfact, bcast, depth;
-  int pmap, swap, swap_threshold, l1, u, equil, align;
+  Variant variant; /* for the settings that have no list */
+  int pmap;
   double threshold;
   Tile tiles[MAX_VALUES]; /* one for each grid */
   const char *file;       /* or NULL; it gives PMAP, and every setting that has no flag */
@@ -38,6 +39,7 @@ typedef struct {
 
 /* The settings of a run without a file. N, NB and the grid are left empty. */
 void plan_set_defaults(Plan *plan);
+void plan_set_variant(Plan *plan, Variant only);
 
 static inline int plan_ranks(const Plan *plan, int grid) {
   return plan->p.values[grid] * plan->q.values[grid];

@@ -49,23 +49,19 @@ bool plan_read(const Group *world, const Options *options, Plan *plan, char *err
 Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, int grid,
                    const Cursor *at) {
   int kept_bits = gpu_emulation_bits(options->mantissa_bits);
+  Variant variant = plan->variant;
+  variant.pfact = plan->pfact.values[at->pfact];
+  variant.nbmin = plan->nbmin.values[at->nbmin];
+  variant.ndiv = plan->ndiv.values[at->ndiv];
+  variant.rfact = plan->rfact.values[at->rfact];
+  variant.bcast = plan->bcast.values[at->bcast];
+  variant.depth = plan->depth.values[at->depth];
   Problem problem = {.n = plan->n.values[at->n],
                      .nb = plan->nb.values[at->nb],
                      .p = plan->p.values[grid],
                      .q = plan->q.values[grid],
                      .pmap = plan->pmap,
-                     .pfact = plan->pfact.values[at->pfact],
-                     .nbmin = plan->nbmin.values[at->nbmin],
-                     .ndiv = plan->ndiv.values[at->ndiv],
-                     .rfact = plan->rfact.values[at->rfact],
-                     .bcast = plan->bcast.values[at->bcast],
-                     .depth = plan->depth.values[at->depth],
-                     .swap = plan->swap,
-                     .swap_threshold = plan->swap_threshold,
-                     .l1 = plan->l1,
-                     .u = plan->u,
-                     .equil = plan->equil,
-                     .align = plan->align,
+                     .variant = variant,
                      .threshold = plan->threshold,
                      .use_gpu = use_gpu,
                      .judges_gpu =

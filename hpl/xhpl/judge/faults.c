@@ -12,8 +12,8 @@ static int sender_of(const Result *result) {
   const Fault *fault = &result->check.fault;
   int64_t block = fault->column / problem->nb;
   if (fault->operation == OPERATION_BROADCAST)
-    return broadcast_sender(problem->bcast, (int)(block % problem->q), result->position.column,
-                            problem->q);
+    return broadcast_sender(problem->variant.bcast, (int)(block % problem->q),
+                            result->position.column, problem->q);
   if (fault->operation == OPERATION_DIAGONAL_BLOCK)
     return broadcast_sender(BCAST_2RING, (int)(block % problem->p), result->position.row,
                             problem->p);

@@ -12,8 +12,7 @@ typedef enum { DIAGONAL_SHIFTED, DIAGONAL_DOMINANT } Diagonal;
 
 typedef struct {
   int n, nb, p, q, pmap;
-  int pfact, nbmin, ndiv, rfact, bcast, depth;
-  int swap, swap_threshold, l1, u, equil, align;
+  Variant variant;
   double threshold;
 
   bool use_gpu;

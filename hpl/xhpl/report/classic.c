@@ -13,9 +13,9 @@ static void rule(char stroke) {
 const char *variant_code(const Problem *problem) {
   static const char letters[] = "LCR";
   static char code[64];
-  snprintf(code, sizeof code, "W%c%d%d%c%d%c%d", problem->pmap ? 'C' : 'R', problem->depth,
-           problem->bcast, letters[problem->rfact], problem->ndiv, letters[problem->pfact],
-           problem->nbmin);
+  snprintf(code, sizeof code, "W%c%d%d%c%d%c%d", problem->pmap ? 'C' : 'R', problem->variant.depth,
+           problem->variant.bcast, letters[problem->variant.rfact], problem->variant.ndiv,
+           letters[problem->variant.pfact], problem->variant.nbmin);
   return code;
 }
 
@@ -55,14 +55,15 @@ void classic_parameters(const Plan *plan) {
   print_list("RFACT", &plan->rfact, orders);
   print_list("BCAST", &plan->bcast, broadcasts);
   print_list("DEPTH", &plan->depth, NULL);
-  if (plan->swap == SWAP_MIXED)
-    print("SWAP   : Mix (threshold = %d)\n", plan->swap_threshold);
+  if (plan->variant.swap == SWAP_MIXED)
+    print("SWAP   : Mix (threshold = %d)\n", plan->variant.swap_threshold);
   else
-    print("SWAP   : %s\n", plan->swap == SWAP_RING ? "Spread-roll (long)" : "Binary-exchange");
-  print("L1     : %s form\n", forms[plan->l1]);
-  print("U      : %s form\n", forms[plan->u]);
-  print("EQUIL  : %s\n", plan->equil ? "yes" : "no");
-  print("ALIGN  : %d double precision words\n\n", plan->align);
+    print("SWAP   : %s\n",
+          plan->variant.swap == SWAP_RING ? "Spread-roll (long)" : "Binary-exchange");
+  print("L1     : %s form\n", forms[plan->variant.l1]);
+  print("U      : %s form\n", forms[plan->variant.u]);
+  print("EQUIL  : %s\n", plan->variant.equil ? "yes" : "no");
+  print("ALIGN  : %d double precision words\n\n", plan->variant.align);
   log_flush();
 }
 

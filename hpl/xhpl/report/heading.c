@@ -198,8 +198,9 @@ void json_plan(const Machine *machine, const Plan *plan, const char *input) {
   json_list("bcast", &plan->bcast);
   json_list("depth", &plan->depth);
   figures(JSON, "pmap=%d threshold=%g swap=%d swap_threshold=%d", plan->pmap, plan->threshold,
-          plan->swap, plan->swap_threshold);
-  figures(JSON, "l1=%d u=%d equil=%d align=%d", plan->l1, plan->u, plan->equil, plan->align);
+          plan->variant.swap, plan->variant.swap_threshold);
+  figures(JSON, "l1=%d u=%d equil=%d align=%d", plan->variant.l1, plan->variant.u,
+          plan->variant.equil, plan->variant.align);
   json_number("tests", plan_test_count(plan));
   json_end_record();
 }

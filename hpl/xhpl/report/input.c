@@ -12,13 +12,7 @@ static void narrow_to(Plan *plan, const Best *best) {
   list_set_only(&plan->nb, test->nb);
   list_set_only(&plan->p, test->p);
   list_set_only(&plan->q, test->q);
-  list_set_only(&plan->pfact, test->pfact);
-  list_set_only(&plan->nbmin, test->nbmin);
-  list_set_only(&plan->ndiv, test->ndiv);
-  list_set_only(&plan->rfact, test->rfact);
-  list_set_only(&plan->bcast, test->bcast);
-  list_set_only(&plan->depth, test->depth);
-  plan->swap = test->swap;
+  plan_set_variant(plan, test->variant);
   plan->tiles[0] = best->tile;
 }
 
@@ -104,7 +98,8 @@ static void print_plan(FILE *to, const Plan *plan, const char *flags) {
   print_list(to, &plan->bcast, "BCAST");
   print_list(to, &plan->depth, "DEPTH");
   fprintf(to, "%d \tSWAP\n%d \tits threshold\n%d \tL1\n%d \tU\n%d \tEQUIL\n%d \tALIGN\n",
-          plan->swap, plan->swap_threshold, plan->l1, plan->u, plan->equil, plan->align);
+          plan->variant.swap, plan->variant.swap_threshold, plan->variant.l1, plan->variant.u,
+          plan->variant.equil, plan->variant.align);
 }
 
 static bool write_plan(const Plan *plan, const Options *options) {

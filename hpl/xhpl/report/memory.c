@@ -15,7 +15,7 @@ void report_memory(const Problem *problem, const char *why_not, double projected
   Needs needs = solver_needs(problem);
   json_begin_record("memory");
   put_shape(BOTH, problem);
-  figures(BOTH, "depth=%d", problem->depth);
+  figures(BOTH, "depth=%d", problem->variant.depth);
   if (why_not) {
     figures(LOG, "%s\n", why_not);
     json_text("placement", NULL);

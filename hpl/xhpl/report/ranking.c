@@ -6,10 +6,10 @@
 /* The log spells out the variant, whose T/V code its parsers would take for a result. */
 static void put_settings(int where, const Problem *problem, Tile tile) {
   put_shape(where, problem);
-  figures(LOG, "depth=%d bcast=%d", problem->depth, problem->bcast);
-  figures(where, "swap=%d", problem->swap);
-  figures(LOG, "rfact=%d ndiv=%d pfact=%d nbmin=%d", problem->rfact, problem->ndiv, problem->pfact,
-          problem->nbmin);
+  figures(LOG, "depth=%d bcast=%d", problem->variant.depth, problem->variant.bcast);
+  figures(where, "swap=%d", problem->variant.swap);
+  figures(LOG, "rfact=%d ndiv=%d pfact=%d nbmin=%d", problem->variant.rfact, problem->variant.ndiv,
+          problem->variant.pfact, problem->variant.nbmin);
   if (tile.nodes > 1 && tile.p) figures(LOG, "node_p=%d node_q=%d", tile.p, tile.q);
   if (problem->mxp) figures(LOG, "math=mixed");
   if (problem->mantissa_bits) figures(where, "mantissa_bits=%d", problem->mantissa_bits);

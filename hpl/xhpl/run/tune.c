@@ -71,7 +71,7 @@ static Problem problem_of(const Runner *runner, const Choice *choice) {
       of[BY_NDIV]};
   Problem problem =
       problem_at(runner->plan, runner->options, runner->machine->use_gpu, of[BY_GRID], &cursor);
-  problem.swap = (problem.swap + of[BY_SWAP]) % (SWAP_MIXED + 1);
+  problem.variant.swap = (problem.variant.swap + of[BY_SWAP]) % (SWAP_MIXED + 1);
   double share = share_of_memory(runner->options, runner->machine);
   if (share > 0) problem.n = order_for_share(problem, runner->budget, share, false);
   return problem;
@@ -97,7 +97,7 @@ static void estimate_candidate(Search *search, int index) {
   if (is_root(runner->machine) && !estimate.reason[0]) report_estimate(&estimate);
   if (is_root(runner->machine) && estimate.reason[0] && !estimate.device_failed)
     say("note: passing over n=%d nb=%d p=%d q=%d depth=%d: %s", problem.n, problem.nb, problem.p,
-        problem.q, problem.depth, estimate.reason);
+        problem.q, problem.variant.depth, estimate.reason);
   search->longest = fmax(search->longest, gpu_clock() - start);
 }
 
