@@ -24,30 +24,20 @@ void plan_set_defaults(Plan *plan) {
   plan_set_variant(plan, USUAL_VARIANT);
 }
 
-static int block_sizes(const Plan *plan) { return plan->nb_is_chosen ? 1 : plan->nb.count; }
-
-double plan_variant_count(const Plan *plan) {
-  return (double)plan->bcast.count * plan->rfact.count * plan->pfact.count * plan->nbmin.count *
-         plan->ndiv.count;
+int plan_value_count(const Plan *plan, int setting) {
+  const List *lists[] = {&plan->p,     &plan->n,     &plan->nb,    &plan->depth, &plan->bcast,
+                         &plan->rfact, &plan->pfact, &plan->nbmin, &plan->ndiv};
+  return setting == BY_SWAP || (setting == BY_NB && plan->nb_is_chosen) ? 1 : lists[setting]->count;
 }
 
-double plan_test_count(const Plan *plan) {
-  return (double)plan->p.count * plan->n.count * block_sizes(plan) * plan->depth.count *
-         plan_variant_count(plan);
+bool plan_advance(const Plan *plan, Cursor *at, int last) {
+  for (int setting = last; setting > BY_GRID; setting--) {
+    at->of[setting] = (at->of[setting] + 1) % plan_value_count(plan, setting);
+    if (at->of[setting] > 0) return true;
+  }
+  return false;
 }
 
-static bool step(int *index, int count) {
-  *index = (*index + 1) % count;
-  return *index > 0;
-}
-
-bool plan_advance_size(const Plan *plan, Cursor *at) {
-  return step(&at->depth, plan->depth.count) || step(&at->nb, block_sizes(plan)) ||
-         step(&at->n, plan->n.count);
-}
-
-bool plan_advance(const Plan *plan, Cursor *at) {
-  return step(&at->ndiv, plan->ndiv.count) || step(&at->nbmin, plan->nbmin.count) ||
-         step(&at->pfact, plan->pfact.count) || step(&at->rfact, plan->rfact.count) ||
-         step(&at->bcast, plan->bcast.count) || plan_advance_size(plan, at);
+double plan_combinations(const Plan *plan, int first) {
+  return first == BY_SWAP ? 1 : plan_value_count(plan, first) * plan_combinations(plan, first + 1);
 }

@@ -45,22 +45,23 @@ static inline int plan_ranks(const Plan *plan, int grid) {
   return plan->p.values[grid] * plan->q.values[grid];
 }
 
-/* A double, because a sweep can have more tests than an integer holds. */
-double plan_test_count(const Plan *plan);
+/* The settings that are varied, in netlib's order: the later change the faster. Those up to
+ * DEPTH make a size, whose tests need the same memory and about the same time. */
+enum { BY_GRID, BY_N, BY_NB, BY_DEPTH, BY_BCAST, BY_RFACT, BY_PFACT, BY_NBMIN, BY_NDIV, BY_SWAP };
 
-/* Indices into the plan's lists, which step through one grid's tests in netlib's order. All zeros
- * is the first. */
+/* A test, as an index into each setting's list. SWAP has none, but --tune varies it. */
 typedef struct {
-  int n, nb, depth, bcast, rfact, pfact, nbmin, ndiv;
+  int of[BY_SWAP + 1];
 } Cursor;
 
-/* Returns false after the last. */
-bool plan_advance(const Plan *plan, Cursor *cursor);
+int plan_value_count(const Plan *plan, int setting);
 
-/* A size is a grid, N, NB and DEPTH. Its variants, the tests that differ in the other settings,
- * need the same memory and about the same time. This steps through one grid's sizes. */
-bool plan_advance_size(const Plan *plan, Cursor *cursor);
-double plan_variant_count(const Plan *plan);
+/* Steps through one grid's combinations of the settings up to `last`. False after the last one. */
+bool plan_advance(const Plan *plan, Cursor *cursor, int last);
+
+/* Of the settings from `first` on: a double, since there can be more than an integer holds. */
+double plan_combinations(const Plan *plan, int first);
+static inline double plan_test_count(const Plan *plan) { return plan_combinations(plan, BY_GRID); }
 
 enum { MAX_SIZES = 1000 }; /* that are looked at before a run */
 

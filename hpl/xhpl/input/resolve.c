@@ -46,18 +46,19 @@ bool plan_read(const Group *world, const Options *options, Plan *plan, char *err
   return read;
 }
 
-Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, int grid,
-                   const Cursor *at) {
+Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, Cursor at) {
+  int grid = at.of[BY_GRID];
   int kept_bits = gpu_emulation_bits(options->mantissa_bits);
   Variant variant = plan->variant;
-  variant.pfact = plan->pfact.values[at->pfact];
-  variant.nbmin = plan->nbmin.values[at->nbmin];
-  variant.ndiv = plan->ndiv.values[at->ndiv];
-  variant.rfact = plan->rfact.values[at->rfact];
-  variant.bcast = plan->bcast.values[at->bcast];
-  variant.depth = plan->depth.values[at->depth];
-  Problem problem = {.n = plan->n.values[at->n],
-                     .nb = plan->nb.values[at->nb],
+  variant.pfact = plan->pfact.values[at.of[BY_PFACT]];
+  variant.nbmin = plan->nbmin.values[at.of[BY_NBMIN]];
+  variant.ndiv = plan->ndiv.values[at.of[BY_NDIV]];
+  variant.rfact = plan->rfact.values[at.of[BY_RFACT]];
+  variant.bcast = plan->bcast.values[at.of[BY_BCAST]];
+  variant.depth = plan->depth.values[at.of[BY_DEPTH]];
+  variant.swap = (variant.swap + at.of[BY_SWAP]) % (SWAP_MIXED + 1);
+  Problem problem = {.n = plan->n.values[at.of[BY_N]],
+                     .nb = plan->nb.values[at.of[BY_NB]],
                      .p = plan->p.values[grid],
                      .q = plan->q.values[grid],
                      .pmap = plan->pmap,
@@ -110,9 +111,10 @@ static int order_for_time(const Plan *plan, const Problem *problem, const Machin
 static int order_for_plan(const Plan *plan, const Options *options, const Machine *machine,
                           double share) {
   int n = INT_MAX;
-  Cursor largest = {.nb = index_of_largest(&plan->nb), .depth = index_of_largest(&plan->depth)};
-  for (int grid = 0; grid < plan->p.count; grid++) {
-    Problem problem = problem_at(plan, options, machine->use_gpu, grid, &largest);
+  Cursor at = {
+      .of = {[BY_NB] = index_of_largest(&plan->nb), [BY_DEPTH] = index_of_largest(&plan->depth)}};
+  for (; at.of[BY_GRID] < plan->p.count; at.of[BY_GRID]++) {
+    Problem problem = problem_at(plan, options, machine->use_gpu, at);
     Budget budget = machine_budget(machine, problem.p * problem.q);
     n = (int)min64(n, order_for_share(problem, budget, share, plan->nb_is_chosen));
     if (options->compare)
@@ -152,8 +154,8 @@ static void list_chosen_block_sizes(Plan *plan, const Options *options, bool use
   List *sizes = &plan->nb;
   sizes->count = 0;
   for (int grid = 0; grid < plan->p.count; grid++) {
-    for (Cursor at = {0}; at.n < plan->n.count; at.n++) {
-      int nb = problem_at(plan, options, use_gpu, grid, &at).nb;
+    for (int n = 0; n < plan->n.count; n++) {
+      int nb = problem_at(plan, options, use_gpu, (Cursor){.of = {grid, n}}).nb;
       int i = 0;
       while (i < sizes->count && sizes->values[i] != nb) i++;
       if (i == sizes->count) sizes->values[sizes->count++] = nb;

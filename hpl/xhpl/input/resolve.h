@@ -19,8 +19,7 @@ Status plan_resolve(Plan *plan, const Options *options, const Machine *machine, 
 double share_of_memory(const Options *options, const Machine *machine);
 
 /* The test at the cursor, with the flags applied, but not yet placed in memory. */
-Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, int grid,
-                   const Cursor *at);
+Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, Cursor at);
 
 /* What --compare solves beside it. */
 Problem problem_on_cpu(const Plan *plan, const Problem *problem);

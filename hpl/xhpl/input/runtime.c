@@ -82,12 +82,12 @@ double plan_runtime(const Machine *machine, const Plan *plan, const Options *opt
   int sizes = 0;
   for (int grid = 0; grid < plan->p.count && sizes < MAX_SIZES; grid++) {
     Budget budget = machine_budget(machine, plan_ranks(plan, grid));
-    Cursor cursor = {0};
+    Cursor cursor = {.of[BY_GRID] = grid};
     do {
-      Problem problem = problem_at(plan, options, machine->use_gpu, grid, &cursor);
+      Problem problem = problem_at(plan, options, machine->use_gpu, cursor);
       if (place_problem(&problem, budget))
         seconds += test_runtime(machine, plan, options, &problem);
-    } while (++sizes < MAX_SIZES && plan_advance_size(plan, &cursor));
+    } while (++sizes < MAX_SIZES && plan_advance(plan, &cursor, BY_DEPTH));
   }
-  return seconds * plan_variant_count(plan);
+  return seconds * plan_combinations(plan, BY_DEPTH + 1);
 }

@@ -34,13 +34,13 @@ static void describe_plan(const Machine *machine, const Plan *plan, const Option
   for (int grid = 0; grid < plan->p.count && lines < MAX_SIZES; grid++) {
     Budget budget = machine_budget(machine, plan_ranks(plan, grid));
     report_budget(plan->p.values[grid], plan->q.values[grid], budget);
-    Cursor cursor = {0};
+    Cursor cursor = {.of[BY_GRID] = grid};
     do {
-      Problem problem = problem_at(plan, options, machine->use_gpu, grid, &cursor);
+      Problem problem = problem_at(plan, options, machine->use_gpu, cursor);
       describe(machine, options, &problem, budget);
-    } while (++lines < MAX_SIZES && plan_advance_size(plan, &cursor));
+    } while (++lines < MAX_SIZES && plan_advance(plan, &cursor, BY_DEPTH));
   }
-  double sizes = plan_test_count(plan) / plan_variant_count(plan);
+  double sizes = plan_test_count(plan) / plan_combinations(plan, BY_DEPTH + 1);
   if (lines < sizes) say("dry run: sizes_not_shown=%.0f", sizes - lines);
 }
 

@@ -30,9 +30,9 @@ static void warn_of_runtime(const Runner *runner, const Problem *problem) {
 static void run_grid(Runner *runner, int grid) {
   const Machine *machine = runner->machine;
   const Options *options = runner->options;
-  Cursor cursor = {0};
+  Cursor cursor = {.of[BY_GRID] = grid};
   do {
-    Problem problem = problem_at(runner->plan, options, machine->use_gpu, grid, &cursor);
+    Problem problem = problem_at(runner->plan, options, machine->use_gpu, cursor);
     Problem placed = problem;
     if (is_root(machine) && place_problem(&placed, runner->budget)) {
       status_add(&runner->decision.status, advise(machine, &placed));
@@ -42,7 +42,7 @@ static void run_grid(Runner *runner, int grid) {
     (options->estimate  ? run_estimate
      : options->compare ? run_comparison
                         : run_rounds)(runner, &problem);
-  } while (!runner->decision.stop && plan_advance(runner->plan, &cursor));
+  } while (!runner->decision.stop && plan_advance(runner->plan, &cursor, BY_NDIV));
 }
 
 /* A run that solved nothing leaves the file alone. The status counts on rank 0. */

@@ -13,24 +13,9 @@
 #include <string.h>
 
 /* In the order in which they are tried, which is that of their usual effect. */
-enum {
-  BY_NB,
-  BY_GRID,
-  BY_BCAST,
-  BY_DEPTH,
-  BY_SWAP,
-  BY_RFACT,
-  BY_PFACT,
-  BY_NBMIN,
-  BY_NDIV,
-  SETTINGS
-};
+static const int SETTINGS[] = {BY_NB,    BY_GRID,  BY_BCAST, BY_DEPTH, BY_SWAP,
+                               BY_RFACT, BY_PFACT, BY_NBMIN, BY_NDIV};
 enum { LEADERS = 3, MAX_ESTIMATES = 3 };
-
-/* An index into the list of each setting. */
-typedef struct {
-  int of[SETTINGS];
-} Choice;
 
 typedef struct {
   Runner runner;
@@ -39,39 +24,26 @@ typedef struct {
   bool stopped;
   Estimate last_failure;
   int count;
-  Choice *choices;
+  Cursor *choices;
   Candidate *candidates; /* one for each choice */
 } Search;
 
 /* With two ranks in a line, every pattern sends the same messages. HPL-MxP broadcasts down the
  * process columns too. */
-static int values_of(const Runner *runner, const Choice *choice, int setting) {
+static int values_of(const Runner *runner, const Cursor *choice, int setting) {
   const Plan *plan = runner->plan;
-  if (runner->options->mxp && setting >= BY_SWAP) return 1; /* it does not pivot */
-  int grid = choice->of[BY_GRID];
-  bool patterns_differ =
-      plan->q.values[grid] > 2 || (runner->options->mxp && plan->p.values[grid] > 2);
-  const int counts[SETTINGS] = {plan->nb.count,
-                                plan->p.count,
-                                patterns_differ ? plan->bcast.count : 1,
-                                plan->depth.count,
-                                plan->p.values[grid] > 2 && !plan->file ? SWAP_MIXED + 1 : 1,
-                                plan->rfact.count,
-                                plan->pfact.count,
-                                plan->nbmin.count,
-                                plan->ndiv.count};
-  return counts[setting];
+  bool mxp = runner->options->mxp;
+  int p = plan->p.values[choice->of[BY_GRID]];
+  int q = plan->q.values[choice->of[BY_GRID]];
+  if (mxp && setting >= BY_RFACT) return 1; /* it does not pivot */
+  if (setting == BY_BCAST && q <= 2 && !(mxp && p > 2)) return 1;
+  if (setting == BY_SWAP && p > 2 && !plan->file) return SWAP_MIXED + 1;
+  return plan_value_count(plan, setting);
 }
 
 /* An N that is a share of the memory is chosen afresh, since the settings' buffers differ. */
-static Problem problem_of(const Runner *runner, const Choice *choice) {
-  const int *of = choice->of;
-  Cursor cursor = {
-      0,          of[BY_NB], of[BY_DEPTH], of[BY_BCAST], of[BY_RFACT], of[BY_PFACT], of[BY_NBMIN],
-      of[BY_NDIV]};
-  Problem problem =
-      problem_at(runner->plan, runner->options, runner->machine->use_gpu, of[BY_GRID], &cursor);
-  problem.variant.swap = (problem.variant.swap + of[BY_SWAP]) % (SWAP_MIXED + 1);
+static Problem problem_of(const Runner *runner, const Cursor *choice) {
+  Problem problem = problem_at(runner->plan, runner->options, runner->machine->use_gpu, *choice);
   double share = share_of_memory(runner->options, runner->machine);
   if (share > 0) problem.n = order_for_share(problem, runner->budget, share, false);
   return problem;
@@ -86,7 +58,7 @@ static bool has_time(Search *search) {
 static void estimate_candidate(Search *search, int index) {
   Runner *runner = &search->runner;
   double start = gpu_clock();
-  const Choice *choice = &search->choices[index];
+  const Cursor *choice = &search->choices[index];
   if (search->grid != choice->of[BY_GRID])
     runner_take_grid(runner, search->grid = choice->of[BY_GRID]);
   Problem problem = problem_of(runner, choice);
@@ -102,14 +74,14 @@ static void estimate_candidate(Search *search, int index) {
 }
 
 /* The rate of a choice, which is estimated if it is new; 0 if there is no time for that. */
-static double rate_of(Search *search, Choice choice) {
+static double rate_of(Search *search, Cursor choice) {
   int index = 0;
   while (index < search->count && memcmp(&search->choices[index], &choice, sizeof choice) != 0)
     index++;
   if (index == search->count) {
     if (!has_time(search)) return 0;
     size_t count = (size_t)++search->count;
-    search->choices = reallocate(search->choices, count, sizeof(Choice));
+    search->choices = reallocate(search->choices, count, sizeof(Cursor));
     search->candidates = reallocate(search->candidates, count, sizeof(Candidate));
     search->choices[index] = choice;
     search->candidates[index] = (Candidate){0};
@@ -119,14 +91,14 @@ static double rate_of(Search *search, Choice choice) {
 }
 
 static void coordinate_search(Search *search) {
-  Choice best = {{0}};
+  Cursor best = {{0}};
   double best_rate = rate_of(search, best);
   for (bool gained = true; gained;) {
     gained = false;
-    for (int setting = 0; setting < SETTINGS; setting++)
-      for (int value = 0; value < values_of(&search->runner, &best, setting); value++) {
-        Choice other = best;
-        other.of[setting] = value;
+    for (size_t i = 0; i < sizeof SETTINGS / sizeof *SETTINGS; i++)
+      for (int value = 0; value < values_of(&search->runner, &best, SETTINGS[i]); value++) {
+        Cursor other = best;
+        other.of[SETTINGS[i]] = value;
         double rate = rate_of(search, other);
         if (rate <= best_rate) continue;
         best = other;
