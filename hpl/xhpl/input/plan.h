@@ -14,12 +14,6 @@ typedef struct {
 
 void list_set_only(List *list, int value);
 
-/* A tile is the block of the process grid that one node's ranks form, as -p and -q give it. */
-typedef struct {
-  int nodes; /* 0 if that is not known */
-  int p, q;  /* 0 where ranks are placed by PMAP alone */
-} Tile;
-
 typedef struct {
   char output_file[4096];
   int output_device;

@@ -62,6 +62,8 @@ Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, Curso
                      .p = plan->p.values[grid],
                      .q = plan->q.values[grid],
                      .pmap = plan->pmap,
+                     .tile = plan->tiles[grid],
+                     .nb_is_chosen = plan->nb_is_chosen,
                      .variant = variant,
                      .threshold = plan->threshold,
                      .use_gpu = use_gpu,
@@ -79,12 +81,12 @@ Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, Curso
   return problem;
 }
 
-Problem problem_on_cpu(const Plan *plan, const Problem *problem) {
+Problem problem_on_cpu(const Problem *problem) {
   Problem on_cpu = *problem;
   on_cpu.use_gpu = on_cpu.judges_gpu = on_cpu.emulated = on_cpu.fp16 = false;
   on_cpu.mantissa_bits = 0;
   on_cpu.placement = PLACE_HOST;
-  if (plan->nb_is_chosen) on_cpu.nb = suitable_block_size(&on_cpu);
+  if (problem->nb_is_chosen) on_cpu.nb = suitable_block_size(&on_cpu);
   return on_cpu;
 }
 
@@ -97,13 +99,12 @@ static int index_of_largest(const List *list) {
 
 /* The N that is solved in about this time, at the cards' nominal rate or a modest one for each CPU
  * thread. On GPUs it is at least one whose rate can be judged. */
-static int order_for_time(const Plan *plan, const Problem *problem, const Machine *machine,
-                          double seconds) {
+static int order_for_time(const Problem *problem, const Machine *machine, double seconds) {
   const Tuning *tuning = gpu_tuning();
   double rate = problem->use_gpu ? tuning->update_flops * tuning->multiprocessors
                                  : 2e10 * machine->ranks[machine->world->me].threads;
   double order = cbrt(1.5 * seconds * rate * problem->p * problem->q);
-  if (problem->use_gpu) order = fmax(order, steady_order(*problem, plan->nb_is_chosen));
+  if (problem->use_gpu) order = fmax(order, steady_order(*problem));
   return (int)group_min(machine->world, round_up((int64_t)fmin(order, INT_MAX / 2), 256));
 }
 
@@ -116,12 +117,11 @@ static int order_for_plan(const Plan *plan, const Options *options, const Machin
   for (; at.of[BY_GRID] < plan->p.count; at.of[BY_GRID]++) {
     Problem problem = problem_at(plan, options, machine->use_gpu, at);
     Budget budget = machine_budget(machine, problem.p * problem.q);
-    n = (int)min64(n, order_for_share(problem, budget, share, plan->nb_is_chosen));
+    n = (int)min64(n, order_for_share(problem, budget, share));
     if (options->compare)
-      n = (int)min64(n, order_for_share(problem_on_cpu(plan, &problem), budget, HOST_SHARE,
-                                        plan->nb_is_chosen));
+      n = (int)min64(n, order_for_share(problem_on_cpu(&problem), budget, HOST_SHARE));
     if (options->round_seconds > 0)
-      n = (int)min64(n, order_for_time(plan, &problem, machine, options->round_seconds));
+      n = (int)min64(n, order_for_time(&problem, machine, options->round_seconds));
   }
   return n;
 }

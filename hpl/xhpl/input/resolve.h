@@ -22,6 +22,6 @@ double share_of_memory(const Options *options, const Machine *machine);
 Problem problem_at(const Plan *plan, const Options *options, bool use_gpu, Cursor at);
 
 /* What --compare solves beside it. */
-Problem problem_on_cpu(const Plan *plan, const Problem *problem);
+Problem problem_on_cpu(const Problem *problem);
 
 #endif

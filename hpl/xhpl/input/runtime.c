@@ -64,11 +64,10 @@ double solve_runtime(const Machine *machine, const Options *options, const Probl
          (problem->placement == PLACE_DEVICE ? 0 : seconds_on_host(machine, problem));
 }
 
-double test_runtime(const Machine *machine, const Plan *plan, const Options *options,
-                    const Problem *problem) {
+double test_runtime(const Machine *machine, const Options *options, const Problem *problem) {
   double solve = solve_runtime(machine, options, problem);
   if (options->compare) {
-    Problem on_cpu = problem_on_cpu(plan, problem);
+    Problem on_cpu = problem_on_cpu(problem);
     return solve + solve_runtime(machine, options, &on_cpu);
   }
   if (!options->duration) return solve * fmax(options->repeat, 1);
@@ -85,8 +84,7 @@ double plan_runtime(const Machine *machine, const Plan *plan, const Options *opt
     Cursor cursor = {.of[BY_GRID] = grid};
     do {
       Problem problem = problem_at(plan, options, machine->use_gpu, cursor);
-      if (place_problem(&problem, budget))
-        seconds += test_runtime(machine, plan, options, &problem);
+      if (place_problem(&problem, budget)) seconds += test_runtime(machine, options, &problem);
     } while (++sizes < MAX_SIZES && plan_advance(plan, &cursor, BY_DEPTH));
   }
   return seconds * plan_combinations(plan, BY_DEPTH + 1);

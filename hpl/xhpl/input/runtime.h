@@ -9,8 +9,7 @@
 double solve_runtime(const Machine *machine, const Options *options, const Problem *problem);
 
 /* With all its rounds, or with --compare's solve on the CPU. */
-double test_runtime(const Machine *machine, const Plan *plan, const Options *options,
-                    const Problem *problem);
+double test_runtime(const Machine *machine, const Options *options, const Problem *problem);
 
 /* The tests that fit in memory, among the plan's first MAX_SIZES sizes. */
 double plan_runtime(const Machine *machine, const Plan *plan, const Options *options);

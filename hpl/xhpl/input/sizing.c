@@ -68,7 +68,7 @@ int largest_order(Problem problem, Budget budget) {
   return (int)low;
 }
 
-int order_for_share(Problem problem, Budget budget, double share, bool choose_nb) {
+int order_for_share(Problem problem, Budget budget, double share) {
   if (problem.placement == PLACE_AUTO)
     problem.placement = problem.use_gpu ? PLACE_DEVICE : PLACE_HOST;
   double bytes = (problem.placement == PLACE_HOST ? 0 : budget.device) +
@@ -76,7 +76,7 @@ int order_for_share(Problem problem, Budget budget, double share, bool choose_nb
   double entry_bytes = problem.mxp ? sizeof(float) : sizeof(double);
   problem.n = (int)fmin(
       INT_MAX, sqrt(share * fmin(bytes, budget.together) / entry_bytes * problem.p * problem.q));
-  if (choose_nb) problem.nb = suitable_block_size(&problem);
+  if (problem.nb_is_chosen) problem.nb = suitable_block_size(&problem);
   int n = (int)max64(0, min64(problem.n, largest_order(problem, budget)));
   return n < problem.nb ? n : n - n % problem.nb;
 }
@@ -125,10 +125,10 @@ double update_rate(const Problem *problem, bool own_gemm) {
 
 /* At the rate of the largest products, with nothing else counted. The margin is for cards that are
  * faster than their tuning says. */
-int steady_order(Problem problem, bool choose_nb) {
+int steady_order(Problem problem) {
   const double margin = 2;
   problem.n = INT_MAX / 2;
-  if (choose_nb) problem.nb = suitable_block_size(&problem);
+  if (problem.nb_is_chosen) problem.nb = suitable_block_size(&problem);
   double rate = update_rate(&problem, true) * problem.p * problem.q;
   if (problem.mxp && !problem.fp16) rate *= 2; /* FP32 */
   return (int)fmin(problem.n, cbrt(1.5 * margin * STEADY_SECONDS * rate));

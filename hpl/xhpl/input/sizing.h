@@ -12,8 +12,8 @@ bool place_problem(Problem *problem, Budget budget);
 int largest_order(Problem problem, Budget budget);
 
 /* The N whose matrix takes this share of the memory where it is to live, or less if the buffers
- * would not fit beside it. With `choose_nb`, problem.nb is not read. */
-int order_for_share(Problem problem, Budget budget, double share, bool choose_nb);
+ * would not fit beside it. */
+int order_for_share(Problem problem, Budget budget, double share);
 
 int suitable_block_size(const Problem *problem);
 
@@ -28,8 +28,8 @@ double update_rate(const Problem *problem, bool own_gemm);
 static const double STEADY_SECONDS = 1;
 
 /* An N whose solve on GPUs is steady with a wide margin, in the problem's arithmetic and on its
- * grid. With `choose_nb`, problem.nb is not read. */
-int steady_order(Problem problem, bool choose_nb);
+ * grid. */
+int steady_order(Problem problem);
 
 /* The share of the rate that problem->nb is thought to cost, if that is large; else 0. */
 double block_size_loss(const Problem *problem);

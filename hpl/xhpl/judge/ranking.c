@@ -21,7 +21,6 @@ void candidate_add(Candidate *candidate, const Estimate *estimate) {
   candidate->lowest = candidate->estimates ? fmin(candidate->lowest, gflops) : gflops;
   candidate->highest = fmax(candidate->highest, gflops);
   candidate->mean.problem = estimate->problem;
-  candidate->mean.tile = estimate->tile;
   candidate->mean.gflops += (gflops - candidate->mean.gflops) / ++candidate->estimates;
   candidate->gpu_watts += (estimate->gpu_watts - candidate->gpu_watts) / candidate->estimates;
 }

@@ -2,18 +2,15 @@
 #ifndef XHPL_JUDGE_RANKING_H
 #define XHPL_JUDGE_RANKING_H
 
-#include "hpl/xhpl/input/plan.h"
 #include "hpl/xhpl/judge/result.h"
 
 typedef struct {
   Problem problem;
-  Tile tile;
   double gflops; /* 0 if there is none */
 } Best;
 
 typedef struct {
   Problem problem;
-  Tile tile;
   Projection projection; /* NaN seconds if the test cannot run */
   double gflops;
   double gpu_watts; /* of all its GPUs while it was timed; NaN unless each has telemetry */

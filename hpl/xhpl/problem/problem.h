@@ -10,8 +10,16 @@ enum { USUAL_THRESHOLD = 16 };
 /* What HPL-MxP puts on the diagonal of HPL's matrix, so that it needs no pivoting. */
 typedef enum { DIAGONAL_SHIFTED, DIAGONAL_DOMINANT } Diagonal;
 
+/* A tile is the block of the process grid that one node's ranks form, as -p and -q give it. */
+typedef struct {
+  int nodes; /* 0 if that is not known */
+  int p, q;  /* 0 where ranks are placed by PMAP alone */
+} Tile;
+
 typedef struct {
   int n, nb, p, q, pmap;
+  Tile tile;
+  bool nb_is_chosen; /* to suit N, and so again for another N */
   Variant variant;
   double threshold;
 

@@ -13,7 +13,7 @@ static void narrow_to(Plan *plan, const Best *best) {
   list_set_only(&plan->p, test->p);
   list_set_only(&plan->q, test->q);
   plan_set_variant(plan, test->variant);
-  plan->tiles[0] = best->tile;
+  plan->tiles[0] = test->tile;
 }
 
 /* -p and -q hold for all grids, so they can be given only if all have the same tile. */

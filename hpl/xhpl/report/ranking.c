@@ -4,7 +4,8 @@
 #include <math.h>
 
 /* The log spells out the variant, whose T/V code its parsers would take for a result. */
-static void put_settings(int where, const Problem *problem, Tile tile) {
+static void put_settings(int where, const Problem *problem) {
+  Tile tile = problem->tile;
   put_shape(where, problem);
   figures(LOG, "depth=%d bcast=%d", problem->variant.depth, problem->variant.bcast);
   figures(where, "swap=%d", problem->variant.swap);
@@ -19,9 +20,9 @@ void report_estimate(const Estimate *estimate) {
   const Problem *problem = &estimate->problem;
   json_begin_record("estimate");
   figures(LOG, "estimate");
-  put_settings(BOTH, problem, estimate->tile);
-  figures(JSON, "node_p=%g node_q=%g", estimate->tile.p ? (double)estimate->tile.p : NAN,
-          estimate->tile.p ? (double)estimate->tile.q : NAN);
+  put_settings(BOTH, problem);
+  figures(JSON, "node_p=%g node_q=%g", problem->tile.p ? (double)problem->tile.p : NAN,
+          problem->tile.p ? (double)problem->tile.q : NAN);
   figures(JSON, "variant=%s placement=%s math=%s", variant_code(problem),
           PLACEMENT_NAMES[problem->placement], math_name(problem->mxp, problem->emulated));
   figures(BOTH, "seconds=%.4g gflops=%.5g measured_seconds=%.3g", estimate->projection.seconds,
@@ -33,7 +34,7 @@ void report_estimate(const Estimate *estimate) {
 
 void report_best(const Best *best, bool estimated) {
   figures(LOG, "best");
-  put_settings(LOG, &best->problem, best->tile);
+  put_settings(LOG, &best->problem);
   figures(LOG, "%s=%.5g\n", estimated ? "estimated_gflops" : "gflops", best->gflops);
 }
 
@@ -43,7 +44,7 @@ void report_ranking(const Candidate *candidates, int count, bool complete) {
   for (int i = 0; i < count && candidates[i].mean.gflops > 0; i++) {
     const Best *mean = &candidates[i].mean;
     figures(LOG, "tune place=%d", i + 1);
-    put_settings(LOG, &mean->problem, mean->tile);
+    put_settings(LOG, &mean->problem);
     figures(LOG, "estimated_gflops=%.5g estimates=%d", mean->gflops, candidates[i].estimates);
     put_power(candidates[i].gpu_watts, mean->gflops);
     figures(LOG, "\n");

@@ -35,7 +35,7 @@ static Result solve_once(Runner *runner, const Problem *problem, double **x) {
 }
 
 void run_comparison(Runner *runner, const Problem *problem) {
-  Problem on_cpu = problem_on_cpu(runner->plan, problem);
+  Problem on_cpu = problem_on_cpu(problem);
   double *x = NULL;
   double *y = NULL;
   Result gpu = solve_once(runner, problem, &x);

@@ -12,7 +12,6 @@ Estimate make_estimate(const Runner *runner, const Problem *problem) {
     Trial trial;
     runner_open_trial(runner, problem, &trial);
     estimate = trial_estimate(&trial);
-    estimate.tile = runner->tile;
     double watts =
         runner->machine->ranks[runner->machine->world->me].first_on_card ? estimate.gpu_watts : 0;
     group_sum(runner->grid->all, &watts, 1);

@@ -17,12 +17,11 @@ void runner_take_grid(Runner *runner, int grid) {
   if (machine->ranks[machine->world->me].team_rank >= size)
     buffer_reserve(machine->world->comm, 0, 0);
   runner->grid = plan_grid(runner->plan, machine, grid);
-  runner->tile = runner->plan->tiles[grid];
   runner->budget = machine_budget(machine, size);
 }
 
 void runner_offer_best(Runner *runner, const Problem *problem, double gflops) {
-  if (gflops > runner->best.gflops) runner->best = (Best){*problem, runner->tile, gflops};
+  if (gflops > runner->best.gflops) runner->best = (Best){*problem, gflops};
 }
 
 void runner_conclude(Runner *runner) {

@@ -19,7 +19,6 @@ typedef struct {
   const Plan *plan;
   const Options *options;
   Grid *grid; /* NULL on a rank that the grid leaves out */
-  Tile tile;
   Budget budget;
   Decision decision;
   History history;  /* on rank 0: of the test in progress */

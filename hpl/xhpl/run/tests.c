@@ -14,7 +14,7 @@ static void warn_of_runtime(const Runner *runner, const Problem *problem) {
   static bool told_of_limit;
   const Options *options = runner->options;
   const Machine *machine = runner->machine;
-  double seconds = test_runtime(machine, runner->plan, options, problem);
+  double seconds = test_runtime(machine, options, problem);
   double solve = options->compare ? seconds : solve_runtime(machine, options, problem);
   if (options->automatic && options->orders.n.count == 0 && solve > LONG_SOLVE_SECONDS &&
       !options->accept && !told_of_length) {

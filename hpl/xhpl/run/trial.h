@@ -29,7 +29,7 @@ bool gpu_errors_are_fatal(void);
 
 void trial_open(Trial *trial, const Problem *problem, Grid *grid, Budget budget);
 Result trial_solve(Trial *trial);
-Estimate trial_estimate(Trial *trial); /* but its watts are this rank's alone, and it has no tile */
+Estimate trial_estimate(Trial *trial); /* but its watts are this rank's alone */
 void trial_close(Trial *trial);
 
 /* Why a problem that place_problem refused does not fit, and what would. */

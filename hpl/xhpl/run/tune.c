@@ -45,7 +45,7 @@ static int values_of(const Runner *runner, const Cursor *choice, int setting) {
 static Problem problem_of(const Runner *runner, const Cursor *choice) {
   Problem problem = problem_at(runner->plan, runner->options, runner->machine->use_gpu, *choice);
   double share = share_of_memory(runner->options, runner->machine);
-  if (share > 0) problem.n = order_for_share(problem, runner->budget, share, false);
+  if (share > 0) problem.n = order_for_share(problem, runner->budget, share);
   return problem;
 }
 
