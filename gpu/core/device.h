@@ -79,8 +79,6 @@ void device_multiply_residues(GpuQueue queue, const MultiplyResidues *op);
 /* For launching kernels. */
 Launch device_launch_site(GpuQueue queue);
 void device_check_launch(int status, const char *kernel);
-LeafShape device_leaf_shape(int sms, int64_t rows);
-int device_leaves_width(GpuQueue queue, int64_t rows);
 bool device_has_own_gemm(void);
 bool device_can_multiply_residues(void);
 

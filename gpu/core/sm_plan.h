@@ -4,9 +4,8 @@
 #ifndef GPU_CORE_SM_PLAN_H
 #define GPU_CORE_SM_PLAN_H
 
+#include "gpu/core/operations.h"
 #include "gpu/core/queue.h"
-
-#include <stdint.h>
 
 /* A green context. The card is split into `groups` of `size` SMs, and this is the one at `index`;
  * for an index of `groups`, it is the rest. A size of 0 is the whole card. */
@@ -48,5 +47,11 @@ SmReservation gpu_share_sms(SmPlan plan);
 
 /* Gives the reserved SMs to the running product once the stream has come here. */
 void gpu_release_sms(GpuQueue queue, SmReservation *reservation);
+
+/* For a stream that may use so many SMs. */
+LeafShape gpu_leaf_shape(int sms, int64_t rows);
+/* The most columns for gpu_factor_leaves on the SMs that the stream has now, in a panel of this
+ * height; 0 if it cannot run. */
+int gpu_leaves_width(GpuQueue queue, int64_t rows);
 
 #endif

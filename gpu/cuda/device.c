@@ -130,7 +130,7 @@ bool device_has_own_gemm(void) {
   return CUDA(own_gemm_load, encoder, &present) && present;
 }
 
-int device_leaves_width(GpuQueue queue, int64_t rows) {
+int gpu_leaves_width(GpuQueue queue, int64_t rows) {
   int width = 0;
   if (backend.engines & CARD_HOPPER)
     (void)CUDA(leaves_width_for, device_launch_site(queue), rows, &width);

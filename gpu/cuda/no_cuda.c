@@ -54,8 +54,8 @@ void device_mixed_gemm(GpuQueue queue, const Gemm *op) {}
 void device_trsm(GpuQueue queue, const Trsm *op) {}
 void device_dcopy(GpuQueue queue, const VectorCopy *op) {}
 void device_multiply_residues(GpuQueue queue, const MultiplyResidues *op) {}
-LeafShape device_leaf_shape(int sms, int64_t rows) { return (LeafShape){0}; }
-int device_leaves_width(GpuQueue queue, int64_t rows) { return 0; }
+LeafShape gpu_leaf_shape(int sms, int64_t rows) { return (LeafShape){0}; }
+int gpu_leaves_width(GpuQueue queue, int64_t rows) { return 0; }
 bool device_has_own_gemm(void) { return false; }
 bool device_can_multiply_residues(void) { return false; }
 

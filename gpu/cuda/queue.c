@@ -167,7 +167,7 @@ Launch device_launch_site(GpuQueue queue) {
                   gpu_link_multiprocessors(), backend.queues->scratch, (SpinWatch *)backend.watch};
 }
 
-LeafShape device_leaf_shape(int sms, int64_t rows) {
+LeafShape gpu_leaf_shape(int sms, int64_t rows) {
   return leaf_shape_for(rows, sms - gpu_link_multiprocessors());
 }
 

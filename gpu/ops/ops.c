@@ -73,6 +73,3 @@ void gpu_copy(GpuQueue queue, View to, View from) {
     gpu_copy_lines(queue, to.data, view_pitch(to), from.data, view_pitch(from), view_line_bytes(to),
                    (size_t)to.rows);
 }
-
-LeafShape gpu_leaf_shape(int sms, int64_t rows) { return device_leaf_shape(sms, rows); }
-int gpu_leaves_width(GpuQueue queue, int64_t rows) { return device_leaves_width(queue, rows); }

@@ -22,10 +22,4 @@ void gpu_seal(GpuQueue queue, const Seal *op);
 /* Copies a matrix of any type. Doubles within one space may change their storage order. */
 void gpu_copy(GpuQueue queue, View to, View from);
 
-/* For a stream that may use so many SMs. */
-LeafShape gpu_leaf_shape(int sms, int64_t rows);
-/* The most columns for gpu_factor_leaves on the SMs that the stream has now, in a panel of this
- * height; 0 if it cannot run. */
-int gpu_leaves_width(GpuQueue queue, int64_t rows);
-
 #endif
