@@ -1,4 +1,5 @@
-#include "gpu/ops/mixed.h"
+/* The operations of gpu/core/mixed.h. Each runs where its result lies. */
+#include "gpu/ops/ops.h"
 
 #include "gpu/ops/launching.h"
 #include "gpu/ops/twins.h"

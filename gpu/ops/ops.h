@@ -3,6 +3,7 @@
 #ifndef GPU_OPS_OPS_H
 #define GPU_OPS_OPS_H
 
+#include "gpu/core/mixed.h"
 #include "gpu/core/operations.h"
 #include "gpu/core/queue.h"
 
@@ -21,5 +22,16 @@ void gpu_seal(GpuQueue queue, const Seal *op);
 
 /* Copies a matrix of any type. Doubles within one space may change their storage order. */
 void gpu_copy(GpuQueue queue, View to, View from);
+
+/* mixed.c */
+void gpu_generate_single(GpuQueue queue, const GenerateSingle *op);
+void gpu_generated_product(GpuQueue queue, const GeneratedProduct *op);
+void gpu_narrow(GpuQueue queue, const Narrow *op);
+void gpu_invert_leaf(GpuQueue queue, const InvertLeaf *op);
+void gpu_narrow_product(GpuQueue queue, const NarrowProduct *op);
+
+/* A product of narrow matrices in any storage order, summed in FP32, into a narrow or an FP32 one.
+ * It and the leaves are counted with the calls of HPL_dgemm. The host takes FP32 alone. */
+void gpu_mixed_gemm(GpuQueue queue, const Gemm *op);
 
 #endif

@@ -3,8 +3,7 @@
 #include "gpu/backend.h"
 #include "gpu/blas/session.h"
 #include "hpl/lib/arguments.h"
-#include "hpl/lib/lapack/on_gpu.h"
-#include "hpl/lib/lapack/on_host.h"
+#include "hpl/lib/lapack/call.h"
 
 #include <stdio.h>
 #include <stdlib.h>

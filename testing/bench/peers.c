@@ -9,7 +9,7 @@
  *   peers offload N    HPL_dgemm and cuBLASXt on pageable host operands
  *   peers crossover    HPL_dgemm on host operands, on the CPU and offloaded, at growing orders */
 #include "gpu/backend.h"
-#include "gpu/ops/mixed.h"
+#include "gpu/ops/ops.h"
 
 #include <cublasXt.h>
 #include <cublas_v2.h>

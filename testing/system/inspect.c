@@ -8,7 +8,7 @@
 #include "hpl/solver/comm/mpi/transport.h"
 #include "hpl/solver/matrix/algebra.h"
 #include "hpl/xhpl/problem/benchmark.h"
-#include "hpl/xhpl/problem/generator.h"
+#include "hpl/xhpl/problem/parts.h"
 
 #include <math.h>
 #include <stdio.h>

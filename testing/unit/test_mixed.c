@@ -1,6 +1,6 @@
 /* The operations of HPL-MxP: the twins against their definitions, and on a GPU each kernel against
  * its twin. Whole arrays are compared, padding included, so a write out of place fails too. */
-#include "gpu/ops/mixed.h"
+#include "gpu/ops/ops.h"
 #include "gpu/ops/twins.h"
 #include "testing/unit/check.h"
 

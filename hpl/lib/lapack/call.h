@@ -32,4 +32,13 @@ double lapack_flops(const LapackCall *call);
 /* What crosses the bus, if all lies on the host and fits the device. */
 double lapack_bytes(const LapackCall *call);
 
+/* on_gpu.c. For a call that is legal and not empty, within a session on the GPU. True if it wrote
+ * the result, though only some of it if the GPU has failed. False, with nothing written, if memory
+ * is short or the GPU has failed. */
+bool lapack_on_gpu(LapackCall *call);
+
+/* on_host.c. For a call that is legal and not empty, and has 32-bit integers, within a session on
+ * the host. False, with nothing written, for lack of memory. */
+bool lapack_on_host(LapackCall *call);
+
 #endif

@@ -1,4 +1,6 @@
-#include "hpl/lib/lapack/on_gpu.h"
+/* getrf, getrs and gesv on the GPU. The work is done in copies, and the caller's matrices are
+ * written only once all allocations are made. */
+#include "hpl/lib/lapack/call.h"
 
 #include "gpu/blas/session.h"
 #include "gpu/blas/transfer.h"

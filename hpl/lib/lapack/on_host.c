@@ -1,4 +1,5 @@
-#include "hpl/lib/lapack/on_host.h"
+/* getrf, getrs and gesv on the CPU, by our own solver over CBLAS. */
+#include "hpl/lib/lapack/call.h"
 
 #include "hpl/lib/lapack/factoring.h"
 #include "hpl/solver/matrix/algebra.h"

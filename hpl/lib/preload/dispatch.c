@@ -1,6 +1,6 @@
 #include "hpl/lib/preload/dispatch.h"
 
-#include "hpl/lib/lapack/on_gpu.h"
+#include "hpl/lib/lapack/call.h"
 
 #include <errno.h>
 #include <fenv.h>

@@ -28,4 +28,8 @@ Dispatch dispatch(const Job *job);
 /* Makes a GPU required from now on. Ends the program unless there is one, without opening it. */
 void require_gpu(void);
 
+/* report.c: what the process says of its calls when it ends. It starts at the first call. */
+void report_start(bool wanted);
+void report_count(Dispatch where, double flops);
+
 #endif

@@ -1,6 +1,6 @@
 #include "hpl/lib/preload/policy.h"
 
-#include "hpl/lib/preload/report.h"
+#include "hpl/lib/preload/dispatch.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The workers of a process pool end by _exit, and run no exit handlers. So the report is made there
  * too, with nothing that a signal's handler may not call. Signals themselves are the program's. */
-#include "hpl/lib/preload/report.h"
+#include "hpl/lib/preload/dispatch.h"
 
 #include <dlfcn.h>
 #include <link.h>

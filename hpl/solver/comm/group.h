@@ -39,4 +39,16 @@ static inline void *group_gather(const Group *group, const void *item, size_t by
   return group->comm->network->gather(group, item, bytes, to_all);
 }
 
+/* topology.c. The members of a group that use this rank's GPU, itself included. */
+typedef struct {
+  int count, place;
+  bool mps; /* they run side by side; else the driver gives them time slices */
+} GpuSharing;
+
+GpuSharing group_gpu_sharing(const Group *group);
+
+/* With the group: a new array that gives each member the first of its island. The members of an
+ * island, at most `largest`, all have peer links to each other. */
+int *group_islands(const Group *group, int largest);
+
 #endif

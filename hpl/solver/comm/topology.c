@@ -1,4 +1,5 @@
-#include "hpl/solver/comm/topology.h"
+/* What the chosen paths and the ranks' GPUs mean for a group of several. */
+#include "hpl/solver/comm/group.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "hpl/solver/lu/pivots.h"
 
 #include "hpl/solver/comm/buffer.h"
-#include "hpl/solver/comm/topology.h"
+#include "hpl/solver/comm/group.h"
 #include "hpl/solver/comm/wait.h"
 
 #include <stdatomic.h>

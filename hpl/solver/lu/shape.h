@@ -4,7 +4,7 @@
 #ifndef SOLVER_LU_SHAPE_H
 #define SOLVER_LU_SHAPE_H
 
-#include "hpl/solver/comm/topology.h"
+#include "hpl/solver/comm/group.h"
 #include "hpl/solver/matrix/matrix.h"
 
 enum { MAX_SECTIONS = 8 };

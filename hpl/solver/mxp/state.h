@@ -6,7 +6,6 @@
 #ifndef SOLVER_MXP_STATE_H
 #define SOLVER_MXP_STATE_H
 
-#include "gpu/ops/mixed.h"
 #include "hpl/solver/comm/transfer.h"
 #include "hpl/solver/mxp/mxp.h"
 

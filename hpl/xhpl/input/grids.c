@@ -1,4 +1,5 @@
-#include "hpl/xhpl/input/grids.h"
+/* A plan's process grids, and the mapping of ranks to them. */
+#include "hpl/xhpl/input/resolve.h"
 
 #include "hpl/xhpl/input/sizing.h"
 

@@ -1,7 +1,5 @@
 #include "hpl/xhpl/judge/round.h"
 
-#include "hpl/xhpl/judge/straggler.h"
-
 enum { MAX_SOUND_ITERATIONS = 6 }; /* of HPL-MxP, which usually takes four or fewer */
 
 static bool leads_group(const Machine *machine, int rank) {

@@ -4,6 +4,7 @@
 
 #include "hpl/xhpl/input/options.h"
 #include "hpl/xhpl/judge/result.h"
+#include "hpl/xhpl/watch/paces.h"
 
 typedef struct {
   const Result *results; /* by world rank */
@@ -34,5 +35,15 @@ void mark_tested_gpus(const Machine *machine, const Result *results, bool *teste
 
 /* A finding for each GPU of a team that is not marked. */
 Findings judge_untested_gpus(const Machine *machine, const bool *tested);
+
+/* straggler.c. In a small solve the ranks' work is too unlike to be compared. */
+bool can_show_stragglers(const Problem *problem);
+
+/* The slowest straggler among these ranks of one solve, or -1. */
+int worst_straggler(const Machine *machine, const Options *options, const Pace *paces, int count);
+
+/* For the group of this leader. `results` is by world rank. */
+void judge_stragglers(const Machine *machine, const Options *options, const Result *results,
+                      int leader, Findings *findings);
 
 #endif

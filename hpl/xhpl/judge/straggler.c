@@ -1,4 +1,6 @@
-#include "hpl/xhpl/judge/straggler.h"
+/* Finds stragglers: slow ranks that the others of a solve wait for. The ranks' times for the whole
+ * solve are all alike, so it goes by each one's own time for its own updates. */
+#include "hpl/xhpl/judge/round.h"
 
 #include "hpl/xhpl/judge/criteria.h"
 #include "hpl/xhpl/judge/rates.h"

@@ -1,4 +1,5 @@
-#include "hpl/xhpl/problem/generator.h"
+/* HPL's random [A | b], and the diagonal that HPL-MxP puts in its place. */
+#include "hpl/xhpl/problem/parts.h"
 
 #include "gpu/core/arithmetic.h"
 

@@ -1,5 +1,4 @@
 /* HPL-MxP: generating, timing, projecting and checking a solve in mixed precision. */
-#include "gpu/ops/mixed.h"
 #include "hpl/solver/matrix/algebra.h"
 #include "hpl/xhpl/problem/parts.h"
 

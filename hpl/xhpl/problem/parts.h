@@ -3,7 +3,14 @@
 #define XHPL_PROBLEM_PARTS_H
 
 #include "hpl/xhpl/problem/benchmark.h"
-#include "hpl/xhpl/problem/generator.h"
+
+/* generator.c */
+Fill generate_columns;
+
+/* The entries of a global row. `row_sum` is that of the magnitudes along it in HPL's own A. */
+double random_diagonal(int64_t n, int64_t row);
+double diagonal_entry(const Problem *problem, int64_t row, double row_sum);
+double entry_of_b(int64_t n, int64_t row);
 
 /* clock.c */
 void clock_start(Benchmark *benchmark);

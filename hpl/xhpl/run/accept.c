@@ -5,7 +5,6 @@
 #include "hpl/xhpl/base/say.h"
 #include "hpl/xhpl/judge/inventory.h"
 #include "hpl/xhpl/report/report.h"
-#include "hpl/xhpl/run/accept_stages.h"
 #include "hpl/xhpl/run/pairs.h"
 
 #include <limits.h>

@@ -1,4 +1,5 @@
-#include "hpl/xhpl/run/accept_stages.h"
+/* What each stage of --accept runs, for the test itself and for its dry run. */
+#include "hpl/xhpl/run/runner.h"
 
 #include <math.h>
 

@@ -6,7 +6,6 @@
 #include "hpl/xhpl/input/runtime.h"
 #include "hpl/xhpl/judge/inventory.h"
 #include "hpl/xhpl/report/report.h"
-#include "hpl/xhpl/run/accept_stages.h"
 
 #include <math.h>
 

@@ -4,7 +4,6 @@
 #include "hpl/xhpl/run/runner.h"
 
 #include "hpl/xhpl/report/report.h"
-#include "hpl/xhpl/run/accept_stages.h"
 #include "hpl/xhpl/run/pairs.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "hpl/xhpl/run/run.h"
 
 #include "hpl/solver/comm/mpi/transport.h"
-#include "hpl/xhpl/input/grids.h"
+#include "hpl/xhpl/input/resolve.h"
 #include "hpl/xhpl/judge/setup.h"
 #include "hpl/xhpl/report/report.h"
 #include "hpl/xhpl/run/pairs.h"

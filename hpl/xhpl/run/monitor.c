@@ -2,7 +2,7 @@
 
 #include "gpu/core/spin.h"
 #include "hpl/xhpl/base/say.h"
-#include "hpl/xhpl/judge/straggler.h"
+#include "hpl/xhpl/judge/round.h"
 #include "hpl/xhpl/report/report.h"
 #include "hpl/xhpl/run/ending.h"
 #include "hpl/xhpl/watch/activity.h"

@@ -3,6 +3,7 @@
 #ifndef XHPL_RUN_RUNNER_H
 #define XHPL_RUN_RUNNER_H
 
+#include "hpl/xhpl/judge/acceptance.h"
 #include "hpl/xhpl/run/run.h"
 #include "hpl/xhpl/run/trial.h"
 
@@ -67,5 +68,14 @@ Estimate make_estimate(const Runner *runner, const Problem *problem);
 void run_rounds(Runner *runner, const Problem *problem);
 void run_estimate(Runner *runner, const Problem *problem);
 void run_comparison(Runner *runner, const Problem *problem);
+
+/* accept_stages.c */
+bool accept_needs(const Options *given, AcceptStage stage, bool use_gpu, int ranks, int node_size);
+int accept_probe_order(const Options *given);
+double accept_sm_seconds(const Options *given);
+
+/* The user's grid and its bar are for the whole machine, so they hold only while that is whole. */
+void accept_options(Options *options, const Options *given, AcceptStage stage, bool use_gpu,
+                    bool whole);
 
 #endif
