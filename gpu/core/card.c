@@ -11,8 +11,8 @@ enum { TENSOR = CARD_FP16 | CARD_INT8, HOPPER = TENSOR | CARD_HOPPER };
 /* A card takes the first row that matches it. The FP64 rates are NVIDIA's published peaks, over the
  * SMs and the boost clock. The watts are fitted to the rates in docs/validation.md. */
 static const CardModel MODELS[] = {
-    /* name, capabilities, in the device's name, engines, FP64 a cycle, watts a TFLOP/s, SMs, source
-     */
+    /* name, capabilities, in the device's name, engines, FP64 a cycle, watts a TFLOP/s, SMs,
+     * source */
     {"p100", 60, 60, "", 0, 64, 24, 56, PUBLISHED},
     {"v100", 70, 70, "", CARD_FP16, 64, 24, 80, PUBLISHED},
     {"gtx16", 75, 75, "GTX 16", CARD_INT8, 4, 0, 24, PUBLISHED}, /* INT8 by dp4a: no tensor cores */

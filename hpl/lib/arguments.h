@@ -1,6 +1,6 @@
 /* Checks the arguments of a BLAS or LAPACK call, and turns them into views. What a call does not
- * read may be anything. An illegal one is reported under the routine's name, unless that is NULL.
- */
+ * read may be anything. An illegal one is reported under the routine's name, unless that is
+ * NULL. */
 #ifndef HPL_LIB_ARGUMENTS_H
 #define HPL_LIB_ARGUMENTS_H
 
@@ -17,8 +17,8 @@ bool read_trsm(const char *routine, Trsm *op, enum HPL_ORDER order, enum HPL_SID
                enum HPL_UPLO uplo, enum HPL_TRANS trans, enum HPL_DIAG diag, int64_t m, int64_t n,
                double alpha, const double *a, int64_t lda, double *b, int64_t ldb);
 
-/* Those of all three routines. What one of them lacks is zero, but that m is n where A is square.
- */
+/* Those of all three routines. What one of them lacks is zero, but that m is n where A is
+ * square. */
 typedef struct {
   LapackRoutine routine;
   enum HPL_ORDER order;

@@ -44,8 +44,8 @@ static void deliver(const Slabs *slabs, int64_t row, int64_t column, int64_t row
                view_rows(matrix_place(slabs->matrix, column, cols), row, rows));
 }
 
-/* Of the columns that the solver has finished with. False if there are none, or the GPU has failed.
- */
+/* Of the columns that the solver has finished with. False if there are none, or the GPU has
+ * failed. */
 static bool deliver_columns(Slabs *slabs) {
   int64_t first = slabs->delivered;
   if (first == matrix_stored_end(slabs->matrix) || gpu_failed()) return false;

@@ -135,8 +135,8 @@ static Target in_any_library(const Export *export) {
   return first;
 }
 
-/* Where the global BLAS conflicts with the caller's own, it has been loaded since the caller was.
- */
+/* Where the global BLAS conflicts with the caller's own, it has been loaded since the caller
+ * was. */
 static Target resolve(const Export *export, const Object *caller) {
   Target global = as_target(export, dlsym(RTLD_NEXT, export->name));
   Target own = {0};

@@ -8,8 +8,8 @@
 #include "hpl/lib/preload/policy.h"
 
 /* A prefix; what follows a Fortran name, and a C name; and the integers that go with them. They are
- * the usual names; Julia's and NumPy 1's; MKL's; SciPy's; and NumPy 2's. exports.map matches them.
- */
+ * the usual names; Julia's and NumPy 1's; MKL's; SciPy's; and NumPy 2's. exports.map matches
+ * them. */
 #define NAMING_SCHEMES(X, ...)                                                                     \
   X(, _, , LP64_OR_ILP64, __VA_ARGS__)                                                             \
   X(, _64_, 64_, ILP64, __VA_ARGS__)                                                               \

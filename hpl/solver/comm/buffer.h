@@ -16,8 +16,8 @@ void *buffer_reserve(Comm *comm, size_t least_bytes, size_t most_bytes);
 void buffers_map(const Group *group, const bool *only);
 void buffers_unmap(const Group *group);
 
-/* A place in this rank's buffer as an offset; and an offset in a peer's, as this rank addresses it.
- */
+/* A place in this rank's buffer as an offset; and an offset in a peer's, as this rank addresses
+ * it. */
 int64_t buffer_offset(const Comm *comm, const void *place);
 void *buffer_of_peer(const Comm *comm, int world_rank, int64_t offset);
 

@@ -7,8 +7,8 @@
 /* `method` is one of HPL.dat's BCAST. */
 void add_broadcast(Transfer *transfer, int method, int root, void *data, size_t bytes);
 
-/* The member that `member` receives such a broadcast from: itself for the root, and -1 if several.
- */
+/* The member that `member` receives such a broadcast from: itself for the root, and -1 if
+ * several. */
 int broadcast_sender(int method, int root, int member, int members);
 
 /* A buffer of rows that is cut into one piece for each member. */

@@ -132,8 +132,8 @@ int transfer_awaits(const Transfer *transfer, bool sends_too) {
   return transfer->ready ? PEER_GPU : transfer->group->world_rank[chunk->peer];
 }
 
-/* A send needs what arrives in earlier rounds, and a receive beyond the fence the sends before it.
- */
+/* A send needs what arrives in earlier rounds, and a receive beyond the fence the sends before
+ * it. */
 static bool may_begin(const Transfer *transfer, const Chunk *chunk) {
   int nccl_round = flow_round(&transfer->nccl);
   if (chunk->send) return min64(flow_round(&transfer->receives), nccl_round) >= chunk->round;

@@ -15,8 +15,8 @@ enum { TRANSFER_TAGS = 16380 }; /* a group's transfers take MPI's tags from 1 to
 
 /* The pinned memory that staged chunks of this size pass through. */
 size_t staging_bytes_for(size_t chunk_bytes);
-/* That which a transfer of device buffers needs on the paths in use, for messages up to this size.
- */
+/* That which a transfer of device buffers needs on the paths in use, for messages up to this
+ * size. */
 size_t transfer_staging_bytes(const Comm *comm, double largest_message);
 
 typedef struct {

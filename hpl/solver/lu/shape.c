@@ -137,8 +137,8 @@ static SmPlan rank_partition(const Schedule *s) {
 
 /* Ranks on one card each keep their panels to a partition of it, so that a leaf never waits for a
  * rank that is waiting for its SMs. Their updates share the whole card, which is much faster than a
- * partition each. A panel that waits for nobody may spread out if it is too tall for its partition.
- */
+ * partition each. A panel that waits for nobody may spread out if it is too tall for its
+ * partition. */
 static void place_beside_ranks(const Schedule *s, Overlap sizes, StepShape *shape) {
   if (s->rank_sms == 0 ||
       (s->pivoting == PIVOTS_LOCAL && gpu_leaf_shape(s->rank_sms, sizes.rows).width == 0))

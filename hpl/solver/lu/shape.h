@@ -32,8 +32,7 @@ typedef struct {
 } Schedule;
 
 /* A step factors the panel of global columns [first, first + width), and updates those to its
- * right.
- */
+ * right. */
 typedef struct {
   int64_t first;
   int width;

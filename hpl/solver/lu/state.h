@@ -1,5 +1,5 @@
-/* The state of the pivoted LU, and the tasks that sweep.c puts together. For the files of lu/ only.
- */
+/* The state of the pivoted LU, and the tasks that sweep.c puts together. For the files of lu/
+ * only. */
 #ifndef SOLVER_LU_STATE_H
 #define SOLVER_LU_STATE_H
 
@@ -147,8 +147,8 @@ void slices_join(const Lu *lu, const Section *section, View u);
 
 /* panel.c. A place in the ring is assigned to a step once the panel's columns are queued for their
  * last update. Its process column loads it from the matrix, factors it and broadcasts it. Every
- * rank prepares it before its first use: lists the rows to swap, and inverts its diagonal blocks.
- */
+ * rank prepares it before its first use: lists the rows to swap, and inverts its diagonal
+ * blocks. */
 void panel_assign(Lu *lu, Panel *panel, const StepShape *shape);
 void panel_load(Lu *lu, Panel *panel);
 void panel_factor_and_send(Lu *lu, Panel *panel, const IdleWork *meanwhile);
@@ -165,8 +165,8 @@ void update_begin(Lu *lu, Panel *panel);
 void update_send_deferred(Lu *lu);
 IdleWork update_idle_work(Lu *lu);
 void update_finish(Lu *lu);
-/* Swaps the rows of the resident columns left of a panel, whose swaps are planned, as getrf does.
- */
+/* Swaps the rows of the resident columns left of a panel, whose swaps are planned, as getrf
+ * does. */
 void update_left(Lu *lu, Panel *panel);
 /* Makes the sections' calls of cuBLAS on zeros, except for their one large product each. */
 void update_preload(Lu *lu, Panel *panel);

@@ -22,8 +22,8 @@ typedef struct {
   bool is_moving;            /* their kernels must be let in beside the updates */
   /* Has later work on GPU_QUEUE_BULK follow the present slab's copy. */
   void (*await)(void *context);
-  /* After the work that GPU_QUEUE_BULK now holds, so many rows of the resident columns are final.
-   */
+  /* After the work that GPU_QUEUE_BULK now holds, so many rows of the resident columns are
+   * final. */
   void (*finish_rows)(void *context, int64_t rows);
   /* matrix_fetch, for stored columns. */
   void (*fetch)(void *context, GpuQueue queue, View to, int64_t row, int64_t column);

@@ -16,8 +16,8 @@ typedef struct {
 /* The right-hand side is the sum of the y of a process row. Leaves every rank its x. */
 void substitute(System *system, const Triangle *triangle);
 
-/* backsolve.c: with U in the matrix and y in the column after it, solves U x = y on GPU_QUEUE_BULK.
- */
+/* backsolve.c: with U in the matrix and y in the column after it, solves U x = y on
+ * GPU_QUEUE_BULK. */
 void back_substitute(System *system);
 
 #endif

@@ -40,8 +40,8 @@ void mxp_apply_factors(Mxp *mxp, const double *v, double *z);
 /* The FP64 system, which the solver does not store. Vectors are on the host, by local row. */
 typedef struct {
   const double *b;
-  /* w = A x, for the x in system->x. With `row_sums`, also the sums of magnitudes along A's rows.
-   */
+  /* w = A x, for the x in system->x. With `row_sums`, also the sums of magnitudes along A's
+   * rows. */
   void (*multiply)(void *context, double *w, double *row_sums);
   void *context;
   double limit; /* of the scaled residual */

@@ -10,13 +10,12 @@
 
 #include <stdbool.h>
 
-/* A doubt is a warning that leaves the exit status alone, except in a strict run, where it fails.
- */
+/* A doubt is a warning that leaves the exit status alone, except in a strict run, where it
+ * fails. */
 typedef enum { LEVEL_WARN, LEVEL_FAIL, LEVEL_DOUBT } Level;
 
 /* What a failure says of the parts that it exercised. hpl/xhpl/judge/diagnosis.h turns that into
- * nodes.
- */
+ * nodes. */
 typedef enum {
   CAUSE_NO_PART,      /* nothing: it is the command's or the build's doing, or tells of another */
   CAUSE_UNSURE,       /* they may be at fault, or may all be sound */

@@ -38,8 +38,8 @@ void keep_least_coverage(HardwareResult *least, const HardwareResult *result) {
   least->has_sms |= result->has_sms;
 }
 
-/* With an excuse it only warns. Without one, the card may be at fault or something that holds it.
- */
+/* With an excuse it only warns. Without one, the card may be at fault or something that holds
+ * it. */
 static void add_shortfall(Findings *findings, Subject gpu, const char *key, double share,
                           double needed, const char *excuse) {
   findings_add_measured(findings, excuse ? FINDING_PARTLY_TESTED : FINDING_UNTESTED, gpu, share,

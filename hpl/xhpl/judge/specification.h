@@ -1,6 +1,6 @@
 /* What a GPU's own properties promise, so that one card alone can be found slow with no bar given.
- * The margins are wide: this finds a card at half speed, and like cards find the last few percent.
- */
+ * The margins are wide: this finds a card at half speed, and like cards find the last few
+ * percent. */
 #ifndef XHPL_JUDGE_SPECIFICATION_H
 #define XHPL_JUDGE_SPECIFICATION_H
 

@@ -14,9 +14,8 @@ typedef struct {
   bool near[MAX_GPUS]; /* to the processors that the rank may run on */
 } VisibleGpus;
 
-/* Gives each rank the index of a GPU in its own list, or -1 if it sees none. The ranks are
- * spread over the GPUs as evenly as possible; where that leaves a choice, a near GPU comes first.
- */
+/* Gives each rank the index of a GPU in its own list, or -1 if it sees none. The ranks are spread
+ * over the GPUs as evenly as possible; where that leaves a choice, a near GPU comes first. */
 void assign_gpus(const VisibleGpus *visible, int ranks, int *choices);
 
 /* Collective over a node. Opens this rank's GPU, sets its threads, and describes both. */

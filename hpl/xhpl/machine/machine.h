@@ -60,8 +60,8 @@ int machine_count_ranks(const Machine *machine, GpuState state);
 /* Whether MPI failed to join the ranks that the launcher started; `text` says so, with a remedy. */
 bool machine_tell_wrong_launcher(const Machine *machine, char *text, size_t capacity);
 
-/* Whether any rank of a run on GPUs had its value of one of VARIABLES overridden; `text` says so.
- */
+/* Whether any rank of a run on GPUs had its value of one of VARIABLES overridden; `text` says
+ * so. */
 bool machine_tell_override(const Machine *machine, int variable, char *text, size_t capacity);
 
 /* Whether a rank is in the group of `leader`, with a grid of this size. */

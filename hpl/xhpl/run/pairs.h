@@ -12,8 +12,8 @@
 Links pair_up(const Machine *machine, const Grid *grid, Ranks further);
 
 /* Adds to such a list: one pair; every pair of a small machine, where that takes no longer than a
- * large node's; and pairs between each node that is marked and the node this far on round the ring.
- */
+ * large node's; and pairs between each node that is marked and the node this far on round the
+ * ring. */
 void add_pair(Ranks *pairs, int a, int b);
 void add_all_pairs_if_few(Ranks *further, const Machine *machine);
 void add_pairs_at_distance(Ranks *further, const Machine *machine, const bool *marked,

@@ -14,8 +14,8 @@ typedef struct {
   uint64_t first_fingerprint; /* of the first right answer; 0 until there is one */
 } Trial;
 
-/* Installs xhpl's handler of the backend's errors, which prints the first and lets the run go on.
- */
+/* Installs xhpl's handler of the backend's errors, which prints the first and lets the run go
+ * on. */
 void trial_handle_errors(void);
 const char *trial_first_failure(void); /* NULL if there was none */
 

@@ -1,8 +1,8 @@
 /* The listener behind --trace: it keeps this rank's spans, transfers and waits of the latest solve.
  *
  * All ranks together keep at most TRACE_EVENTS. A rank that runs out of its share keeps only two
- * steps of every four, then of every eight and so on, and in the end all ranks keep the same ones.
- */
+ * steps of every four, then of every eight and so on, and in the end all ranks keep the same
+ * ones. */
 #ifndef XHPL_WATCH_TRACE_H
 #define XHPL_WATCH_TRACE_H
 

@@ -37,8 +37,8 @@ void link_test_add(const LinkTest *test, int slot, int from, int to, size_t byte
 /* For a group of two, and slot 0. All ranks of `together` start at once, so that pairs that share
  * an adapter load it together. Both ends get the same results. */
 
-/* The seconds for each of so many messages that go to and fro; the longer of the two ends' times.
- */
+/* The seconds for each of so many messages that go to and fro; the longer of the two ends'
+ * times. */
 double link_test_seconds(const LinkTest *test, const Group *together, int from, size_t bytes,
                          int legs);
 

@@ -1,6 +1,6 @@
 /* Chunks through NCCL. All of them, along rows and down columns, go through one communicator and
- * one stream in the order of the program, which is the same on every rank. A round is posted whole.
- */
+ * one stream in the order of the program, which is the same on every rank. A round is posted
+ * whole. */
 #ifndef SOLVER_COMM_MPI_NCCL_H
 #define SOLVER_COMM_MPI_NCCL_H
 

@@ -33,10 +33,9 @@ typedef struct {
 TransportFailure gather_failures(const Group *world, const LinkFailure *mine);
 
 /* With all ranks. `links` marks this rank's partners by world rank; afterwards it marks those with
- * which the trial failed, and both ends agree. Returns what failed, but for its count. An
- * error of NCCL is a failure of the trial if the path is `optional`, and otherwise of the device.
- * So is a message of NCCL's that has not arrived after `patience` seconds.
- */
+ * which the trial failed, and both ends agree. Returns what failed, but for its count. An error of
+ * NCCL is a failure of the trial if the path is `optional`, and otherwise of the device. So is a
+ * message of NCCL's that has not arrived after `patience` seconds. */
 TransportFailure try_links(Group *world, TransportKind kind, bool optional, double patience,
                            bool *links);
 

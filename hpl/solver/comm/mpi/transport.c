@@ -193,8 +193,8 @@ static void note_ranks_without_nccl(const Choice *c, const bool *left) {
   keep_failure(c->chosen, TRANSPORT_NCCL, failure);
 }
 
-/* Takes a path that has passed its trial off the links on which the staged one is clearly faster.
- */
+/* Takes a path that has passed its trial off the links on which the staged one is clearly
+ * faster. */
 static void keep_where_fast(const Choice *c, TransportKind kind) {
   if (!c->request.by_speed || c->request.wanted != TRANSPORT_AUTO) return;
   bool *links = comm_calloc(c->world->comm, (size_t)c->world->size, sizeof *links);
