@@ -88,6 +88,18 @@ class UnderMps(Case):
         self.passes(run, 20, "device")
         self.assertEqual(len({test["fingerprint"] for test in run.tests}), 1)
 
+    def test_the_shared_solve_for_u_holds_its_checksums_and_repeats(self):
+        """Only peer links share it. Each of three rows would else spend NB N^2 / 2 flops."""
+        flags = "--math", "emulated", "--gpu-threshold", 0, "--verify-updates", "--repeat", 3
+        text = dat(n=[5001], nb=[512], p=[3], q=[1])
+        flops = {}
+        for transport in "peer", "staged":
+            run = self.solve(*flags, "--transport", transport, text=text, ranks=3)
+            self.passes(run, 3, "device")
+            self.assertEqual(len({test["fingerprint"] for test in run.tests}), 1)
+            flops[transport] = sum(route["flops"] for route in run.tests[0]["routes"].values())
+        self.assertGreater(flops["staged"] - flops["peer"], 0.5 * 512 * 5001**2)
+
     def test_ranks_whose_leaves_are_of_different_widths(self):
         """On 16 multiprocessors a leaf narrows above 12288 rows, which here one rank has."""
         run = self.solve(text=dat(n=[26000], nb=[2048], p=[2], q=[4]), ranks=8)
