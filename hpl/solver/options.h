@@ -25,9 +25,17 @@ typedef struct {
   int swap, swap_threshold, l1, u, equil, align;
 } Variant;
 
-static const Variant USUAL_VARIANT = {RIGHT_LOOKING,  .nbmin = 4, .ndiv = 2,  RIGHT_LOOKING,
-                                      BCAST_1RING_M,  .depth = 1, SWAP_MIXED, .swap_threshold = 64,
-                                      NOT_TRANSPOSED, TRANSPOSED, .align = 8};
+static const Variant USUAL_VARIANT = {.pfact = RIGHT_LOOKING,
+                                      .nbmin = 4,
+                                      .ndiv = 2,
+                                      .rfact = RIGHT_LOOKING,
+                                      .bcast = BCAST_1RING_M,
+                                      .depth = 1,
+                                      .swap = SWAP_MIXED,
+                                      .swap_threshold = 64,
+                                      .l1 = NOT_TRANSPOSED,
+                                      .u = TRANSPOSED,
+                                      .align = 8};
 
 typedef struct {
   /* The matrix is m x n, in blocks of nb on a p x q grid. Right-hand sides are columns that the
