@@ -9,7 +9,7 @@ void gpu_set_patience(double seconds);
 /* The rank that a kernel has long been waiting for, or -1. */
 int gpu_spin_awaits(void);
 
-/* Ends every spin, now and from now on: for a process that is about to exit. */
+/* Ends every spin, now and from now on: for a process that exits, or a GPU that has failed. */
 void gpu_stop_spinning(void);
 
 /* For gpu/cuda: the life of backend.watch, and a check for a timeout after kernels have ended. */

@@ -133,6 +133,18 @@ class Devices(Case):
     def test_failing_calls_of_a_rank_alone(self):
         self.fail_calls_in_turn(["--placement", "split"], dat(n=[20], nb=[10]), 0, 15)
 
+    def test_a_leaf_does_not_wait_for_a_relay_that_has_given_up(self):
+        """It would spin for five minutes, and the first cudaFree would wait for it."""
+        flags = "-N", 40, "-NB", 16, "--placement", "device", "--force-exchange", "--timeout", 20
+        trace = on_fake(*flags, schedule="now", trace="t").read("t")
+        calls = [line for line in trace.splitlines() if " " not in line]  # the others are remarks
+        leaves = [number for number, name in enumerate(calls, 1) if name == "launch_factor_leaf"]
+        self.assertGreater(len(leaves), 2)
+        for leaf in leaves[:3]:
+            run = on_fake(*flags, schedule="now", fail=leaf + 1)
+            self.exits(run, 4, "xhpl: error: rank=0 .* cudaEventRecord: ")
+            self.assertNotIn("no step has finished", run.err)
+
     def test_failing_calls_of_the_offload_route(self):
         flags = ["--placement", "host", "--gpu-threshold", "0", "--gpu-memory", "64K"]
         self.fail_calls_in_turn(flags, dat(n=[3], nb=[2]), 0, 15)

@@ -1,5 +1,6 @@
 #include "hpl/solver/lu/pivots.h"
 
+#include "gpu/core/spin.h"
 #include "hpl/solver/comm/buffer.h"
 #include "hpl/solver/comm/group.h"
 #include "hpl/solver/comm/wait.h"
@@ -57,7 +58,9 @@ void pivots_open(PivotExchange *exchange) {
   exchange->leaf_done = gpu_event_new(true, false);
 }
 
+/* After a failure a leaf may still wait for this host, and freeing memory would wait for it. */
 void pivots_close(PivotExchange *exchange) {
+  if (exchange->system && gpu_failed()) gpu_stop_spinning();
   if (exchange->system && exchange->system->options.p > 1) group_free(exchange->relays);
   gpu_event_free(exchange->leaf_done);
 }
