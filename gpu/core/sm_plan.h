@@ -23,9 +23,10 @@ typedef struct {
   int reserved, yield_depth;
 } SmPlan;
 
-/* A yield_depth at which so few blocks are replaced that our DGEMM still keeps them in step. It is
- * for short kernels only: beside one that holds its SMs, the blocks would wait in vain. */
-enum { RARE_YIELD_DEPTH = 1 << 18 };
+/* Our DGEMM keeps its blocks in step in products of the first depth or more, if it yields no more
+ * often than the second says. That is for letting short kernels in: beside one that holds its SMs,
+ * the blocks would wait in vain. */
+enum { LOCKSTEP_DEPTH = 2048, RARE_YIELD_DEPTH = 1 << 18 };
 
 /* So many SMs for the panel alone, and the rest for the update. */
 static inline SmPlan sm_plan_split(int panel_sms) {
@@ -48,7 +49,7 @@ SmReservation gpu_share_sms(SmPlan plan);
 /* Gives the reserved SMs to the running product once the stream has come here. */
 void gpu_release_sms(GpuQueue queue, SmReservation *reservation);
 
-/* For a stream that may use so many SMs. */
+/* The device implements these two, like those of device.h. For a stream with so many SMs. */
 LeafShape gpu_leaf_shape(int sms, int64_t rows);
 /* The most columns for gpu_factor_leaves on the SMs that the stream has now, in a panel of this
  * height; 0 if it cannot run. */

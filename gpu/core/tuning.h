@@ -64,7 +64,7 @@ typedef struct {
   int emulated_least_depth, emulated_least_side;
   int least_spare;       /* the SMs that it leaves a panel, unless the leaves need more */
   int swap_spare;        /* and those that it leaves the laswp of a 1 x 1 grid */
-  int turn_depth;        /* SmPlan's yield_depth, where it must be short */
+  int turn_depth;        /* SmPlan's usual yield_depth on a grid */
   int most_halved_solve; /* the most right-hand sides for our recursive trsm */
 
   /* HPL-MxP. A diagonal block has `mixed_share` SMs, and each of its columns lasts as

@@ -3,7 +3,6 @@
 import re
 import subprocess
 
-from grid_case import needs_nccl
 from harness import (
     BUILD,
     ENVIRONMENT,
@@ -111,13 +110,7 @@ class OnTheStandIn(Solves, Case):
             trace, tuning = run.read("trace"), run.records("run")[0]["tuning"]
             reserved = set(map(int, re.findall(r"own_gemm reserves (\d+)", trace))) - {0}
             self.assertEqual(reserved, {tuning[room] for room in rooms})
-            self.assertEqual(yield_depths(run), {1 << 18} if ranks > 1 else set())
-
-    @needs_nccl
-    def test_it_yields_often_beside_nccl(self):
-        nccl = "--transport", "nccl"
-        run = self.traced("--gemm", "own", *nccl, ranks=2, env={"FAKECUDA_DEVICES": 2})
-        self.assertEqual(yield_depths(run), {run.records("run")[0]["tuning"]["turn_depth"]})
+            self.assertEqual(yield_depths(run), {tuning["turn_depth"]} if ranks > 1 else set())
 
     def test_the_sparing_can_end_while_the_update_runs(self):
         """Here an update that has to end first never does."""

@@ -184,6 +184,26 @@ static void a_large_update_starts_with_a_cache_line(void) {
   CHECK(look_ahead_width(1000, 233, 1) == 233);
 }
 
+static int yield_depth_on_two_columns(int nb, Schedule schedule) {
+  SolverOptions options = options_for(65536, 65536, PLACE_DEVICE);
+  options.nb = nb;
+  options.q = 2;
+  System system = {0};
+  system_shape(&system, &options, NULL, (Position){0}, 1);
+  schedule.card = &DEFAULT_TUNING;
+  schedule.on_device = true;
+  return step_shape(&schedule, &system.matrix, nb, options.n, true).sms.yield_depth;
+}
+
+static void an_update_yields_rarely_only_where_its_blocks_can_keep_in_step(void) {
+  int usual = DEFAULT_TUNING.turn_depth;
+  CHECK(yield_depth_on_two_columns(2048, (Schedule){0}) == RARE_YIELD_DEPTH);
+  CHECK(yield_depth_on_two_columns(1024, (Schedule){0}) == usual);
+  CHECK(yield_depth_on_two_columns(2048, (Schedule){.nccl_sms = 16}) == usual);
+  CHECK(yield_depth_on_two_columns(2048, (Schedule){.emulated = true}) == usual);
+  CHECK(yield_depth_on_two_columns(2048, (Schedule){.sharing = {.count = 2, .mps = true}}) == 1);
+}
+
 static void it_is_linked_without_mpi(void) {
   CHECK(on_stand_in || !dlsym(RTLD_DEFAULT, "MPI_Init"));
 }
@@ -194,6 +214,7 @@ int main(int argc, char **argv) {
                                TEST(an_appended_column_is_solved_for_while_a_listener_hears),
                                TEST(what_cannot_be_done_is_a_status),
                                TEST(a_large_update_starts_with_a_cache_line),
+                               TEST(an_update_yields_rarely_only_where_its_blocks_can_keep_in_step),
                                TEST(it_is_linked_without_mpi)};
   on_stand_in = argc > 0 && strstr(argv[0], "-fake");
   return RUN_TESTS(tests);

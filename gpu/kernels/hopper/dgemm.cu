@@ -63,7 +63,7 @@ static bool describe(Product *p, const Gemm &g) {
 // their start. They get a band of their own: the 66 clusters of an H100 SXM cover 12 x 11 tiles of
 // it, and a square needs the least of A and B.
 static void choose_lockstep(Product *p) {
-  constexpr int MIN_STEPS = 2048 / DEPTH, MIN_WAVES = 32, SQUARE_BAND = 11;
+  constexpr int MIN_STEPS = LOCKSTEP_DEPTH / DEPTH, MIN_WAVES = 32, SQUARE_BAND = 11;
   if (p->steps >= MIN_STEPS && p->down * p->across >= MIN_WAVES * p->first_wave)
     p->wave = p->first_wave, p->band = SQUARE_BAND;
 }

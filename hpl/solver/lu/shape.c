@@ -151,14 +151,15 @@ static bool is_moving(const Matrix *matrix) {
   return matrix->arrival && matrix->arrival->is_moving;
 }
 
-/* Kernels that pack rows, carry messages or move slabs must get in during an update. Ranks on one
- * card need that for their panels too, after every tile. Our DGEMM is faster if it yields rarely,
- * and packing can wait that long, but NCCL and the slabs cannot. */
-static int yield_depth(const Schedule *s, const Matrix *matrix) {
+/* Kernels that pack rows, carry messages or move a caller's slabs must get in during an update.
+ * Ranks on one card need that for their panels too, after every tile. Packing can wait longer than
+ * NCCL, which pays where it lets our DGEMM keep its blocks in step; the INT8 kernel does not. */
+static int yield_depth(const Schedule *s, const Matrix *matrix, int width) {
   if (under_mps(s)) return 1;
   if (is_moving(matrix)) return s->card->turn_depth;
   if (!s->rows_travel && matrix->cols.procs == 1) return 0;
-  return s->nccl_sms > 0 || s->emulated ? s->card->turn_depth : RARE_YIELD_DEPTH;
+  bool in_step = width >= LOCKSTEP_DEPTH && s->nccl_sms == 0 && !s->emulated;
+  return in_step ? RARE_YIELD_DEPTH : s->card->turn_depth;
 }
 
 StepShape step_shape(const Schedule *s, const Matrix *matrix, int64_t first, int64_t end,
@@ -178,7 +179,7 @@ StepShape step_shape(const Schedule *s, const Matrix *matrix, int64_t first, int
     place_beside_ranks(s, sizes, &shape);
   else if (factors && sizes.columns > 0)
     place_beside_update(s, sizes, &shape);
-  shape.sms.yield_depth = yield_depth(s, matrix);
+  shape.sms.yield_depth = yield_depth(s, matrix, shape.width);
   /* Swaps within a card are bound by its memory, so a few SMs can make them while the rest
    * multiply. With a deeper look-ahead, a panel may need SMs at that time. */
   if (s->depth == 1 && shape.sms.yield_depth == 0) shape.swap_sms = s->card->swap_spare;
