@@ -136,7 +136,8 @@ typedef struct {
   int multiprocessors;
 } GreenContext;
 
-/* All zeros and false, without an error, where the driver or the card cannot. */
+/* Where the driver or the card cannot, the first gives zeros and the second false. That is no
+ * error. */
 GreenContext green_context_create(GpuPart part);
 bool green_context_stream(const GreenContext *green, int priority, cudaStream_t *stream);
 void green_context_destroy(GreenContext *green);

@@ -25,8 +25,10 @@ void plan_set_defaults(Plan *plan) {
 }
 
 int plan_value_count(const Plan *plan, int setting) {
-  const List *lists[] = {&plan->p,     &plan->n,     &plan->nb,    &plan->depth, &plan->bcast,
-                         &plan->rfact, &plan->pfact, &plan->nbmin, &plan->ndiv};
+  const List *lists[] = {
+      [BY_GRID] = &plan->p,      [BY_N] = &plan->n,         [BY_NB] = &plan->nb,
+      [BY_DEPTH] = &plan->depth, [BY_BCAST] = &plan->bcast, [BY_RFACT] = &plan->rfact,
+      [BY_PFACT] = &plan->pfact, [BY_NBMIN] = &plan->nbmin, [BY_NDIV] = &plan->ndiv};
   return setting == BY_SWAP || (setting == BY_NB && plan->nb_is_chosen) ? 1 : lists[setting]->count;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
   char output_file[4096];
   int output_device;
   List n, nb, p, q, pfact, nbmin, ndiv, rfact, bcast, depth;
-  Variant variant; /* for the settings that have no list */
+  Variant variant; /* its SWAP and what follows; the lists take the place of the others */
   int pmap;
   double threshold;
   Tile tiles[MAX_VALUES]; /* one for each grid */
@@ -48,6 +48,7 @@ typedef struct {
   int of[BY_SWAP + 1];
 } Cursor;
 
+/* The length of its list; but 1 for SWAP, and for an NB that is chosen for each N. */
 int plan_value_count(const Plan *plan, int setting);
 
 /* Steps through one grid's combinations of the settings up to `last`. False after the last one. */

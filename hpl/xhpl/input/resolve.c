@@ -155,7 +155,8 @@ static void list_chosen_block_sizes(Plan *plan, const Options *options, bool use
   sizes->count = 0;
   for (int grid = 0; grid < plan->p.count; grid++) {
     for (int n = 0; n < plan->n.count; n++) {
-      int nb = problem_at(plan, options, use_gpu, (Cursor){.of = {grid, n}}).nb;
+      int nb =
+          problem_at(plan, options, use_gpu, (Cursor){.of = {[BY_GRID] = grid, [BY_N] = n}}).nb;
       int i = 0;
       while (i < sizes->count && sizes->values[i] != nb) i++;
       if (i == sizes->count) sizes->values[sizes->count++] = nb;

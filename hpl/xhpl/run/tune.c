@@ -35,7 +35,7 @@ static int values_of(const Runner *runner, const Cursor *choice, int setting) {
   bool mxp = runner->options->mxp;
   int p = plan->p.values[choice->of[BY_GRID]];
   int q = plan->q.values[choice->of[BY_GRID]];
-  if (mxp && setting >= BY_RFACT) return 1; /* it does not pivot */
+  if (mxp && setting > BY_BCAST) return 1; /* those, with SWAP, are of pivoted panels */
   if (setting == BY_BCAST && q <= 2 && !(mxp && p > 2)) return 1;
   if (setting == BY_SWAP && p > 2 && !plan->file) return SWAP_MIXED + 1;
   return plan_value_count(plan, setting);
