@@ -95,7 +95,8 @@ class UnderMps(Case):
         flops = {}
         for transport in "peer", "staged":
             run = self.solve(*flags, "--transport", transport, text=text, ranks=3)
-            self.passes(run, 3, "device")
+            self.passes(run, 3)
+            self.assertGreater(run.tests[0]["routes"]["emulated"]["flops"], 0)
             self.assertEqual(len({test["fingerprint"] for test in run.tests}), 1)
             flops[transport] = sum(route["flops"] for route in run.tests[0]["routes"].values())
         self.assertGreater(flops["staged"] - flops["peer"], 0.5 * 512 * 5001**2)
