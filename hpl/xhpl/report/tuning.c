@@ -39,8 +39,6 @@ void json_model(const GpuInfo *gpu) {
   json_text("profile", has_profile(gpu) ? card_model(gpu->profile)->name : NULL);
 }
 
-#define NUMBER(field) json_number(#field, tuning->field)
-
 static void json_narrowing(const char *key, Narrowing rule) {
   json_integers(key, (int[]){rule.narrowest, rule.steps_left}, 2);
 }
@@ -50,43 +48,11 @@ void json_tuning(const Tuning *tuning) {
       "nb_cpu",      "nb_offload",       "nb_one_gpu",           "nb_several_gpus",
       "nb_emulated", "nb_mixed_one_gpu", "nb_mixed_several_gpus"};
   json_begin_object("tuning");
-  NUMBER(multiprocessors);
-  NUMBER(update_flops);
-  NUMBER(panel_flops);
-  NUMBER(bytes);
-  NUMBER(column_seconds);
-  NUMBER(column_bytes);
-  NUMBER(depth_overhead);
-  NUMBER(own_depth_overhead);
-  NUMBER(emulated_depth_overhead);
-  NUMBER(cpu_depth_overhead);
+#define TUNED(type, name, value) json_number(#name, tuning->name);
+#include "gpu/core/tuning_table.h"
   json_integers("shares", tuning->partition_sms, PARTITION_SIZES);
-  NUMBER(short_panel);
-  NUMBER(short_update);
   json_narrowing("fused_steps", tuning->narrowing);
   json_narrowing("stepwise_steps", tuning->host_pivot_narrowing);
-  NUMBER(rehearsed_rows);
-  NUMBER(sections);
-  NUMBER(tile);
-  NUMBER(cpu_section_columns);
-  NUMBER(align);
-  NUMBER(bounce_doubles);
-  NUMBER(even_product);
-  NUMBER(own_least_depth);
-  NUMBER(own_least_waves);
-  NUMBER(own_least_fill);
-  NUMBER(emulated_least_depth);
-  NUMBER(emulated_least_side);
-  NUMBER(least_spare);
-  NUMBER(swap_spare);
-  NUMBER(turn_depth);
-  NUMBER(most_halved_solve);
-  NUMBER(mixed_share);
-  NUMBER(mixed_column_flops);
-  NUMBER(mixed_strip);
-  NUMBER(mixed_piece);
-  NUMBER(nccl_mixed_piece);
-  NUMBER(cpu_mixed_piece);
   json_integers("mixed_sides", tuning->mixed_sides, SIZE_CLASSES - 1);
   json_integers("sides", tuning->sides, SIZE_CLASSES - 1);
   for (int kind = 0; kind < NB_KINDS; kind++)
