@@ -6,7 +6,6 @@
 #include "gpu/blas/engines.h"
 #include "gpu/blas/session.h"
 #include "gpu/ops/launching.h"
-#include "gpu/ops/twins.h"
 
 #include <stdlib.h>
 

@@ -51,6 +51,9 @@ typedef struct {
   int32_t high, low, exponent;
 } Crt;
 
+/* With the fewest moduli that leave a vector's norm so many bits, or else with all. */
+Crt crt_constants(int bits);
+
 enum { NO_EXPONENT = INT32_MIN };
 
 /* Row v of `vectors` is to be divided by 2^exponents[v]. That is NO_EXPONENT for a row that cannot

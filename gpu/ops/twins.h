@@ -3,7 +3,6 @@
 #ifndef GPU_OPS_TWINS_H
 #define GPU_OPS_TWINS_H
 
-#include "gpu/core/crt.h"
 #include "gpu/core/mixed.h"
 #include "gpu/core/operations.h"
 
@@ -24,15 +23,6 @@ void twin_seal(const Seal *op);
 void twin_eliminate(View panel, int64_t column, int64_t end);
 /* A copy between host views of any storage order. */
 void host_copy(View to, View from);
-
-/* crt_twins.c */
-/* With the fewest moduli that leave a vector's norm so many bits, or else with all. */
-Crt crt_constants(int bits);
-void twin_find_exponents(const FindExponents *op);
-void twin_judge_product(const JudgeProduct *op);
-void twin_take_residues(const TakeResidues *op);
-void twin_multiply_residues(const MultiplyResidues *op);
-void twin_rebuild(const Rebuild *op);
 
 /* mixed_twins.c */
 void twin_generate_single(const GenerateSingle *op);

@@ -2,6 +2,7 @@
 #include "gpu/blas/engines.h"
 #include "gpu/ops/twins.h"
 #include "testing/fakecuda/fake.h"
+#include "testing/unit/crt_twins.h"
 
 #include <cblas.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
  * host copy and the kernel on its device copy. Whole arrays are compared, with room around the
  * results, so a write out of place fails too. */
 #include "gpu/ops/launching.h"
-#include "gpu/ops/twins.h"
 #include "testing/unit/check.h"
+#include "testing/unit/crt_twins.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -55,8 +55,8 @@ void explain_out_of_memory(const Problem *requested, const Problem *placed, Budg
            (int)max64(0, largest_order(*requested, budget)));
 }
 
-/* A small solve of the same kind loads the kernels, which would
- * otherwise happen on the clock. It is skipped when the last one was alike. */
+/* A small solve of the same kind loads the kernels, which would otherwise happen on the clock. It
+ * is skipped when the last one was alike. */
 static void warm_up(const Problem *problem, Grid *grid, Budget budget) {
   static Problem last;
   Problem small = *problem;
