@@ -32,8 +32,9 @@ typedef struct {
 #define TUNED(type, name, value) type name;
 #include "gpu/core/tuning_table.h"
 
-  int partition_sms[PARTITION_SIZES]; /* the green contexts for a panel; `shares` in the JSON */
-  /* Where a panel's leaves choose its pivots, and where the hosts do; `fused_steps` and
+  /* The sizes of partition (green context) that a panel may get; `shares` in the JSON. */
+  int partition_sms[PARTITION_SIZES];
+  /* For panels whose leaves choose the pivots, and for those whose hosts do; `fused_steps` and
    * `stepwise_steps` in the JSON. */
   Narrowing narrowing, host_pivot_narrowing;
   /* NB by the order of one rank's local matrix: under each of `sides`, and then for the rest. */

@@ -1,5 +1,5 @@
 /* The twins: each kernel's reference implementation in plain C. The CPU runs them, and the kernels
- * are tested against them. */
+ * are tested against them. Those of crt.h, which it never runs, are in testing/unit/. */
 #ifndef GPU_OPS_TWINS_H
 #define GPU_OPS_TWINS_H
 
