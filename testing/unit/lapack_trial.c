@@ -81,7 +81,7 @@ static void swap_rows(View a, int64_t i, int64_t k) {
 
 /* A packed row-major copy of a part of v, or of its magnitudes. */
 static View part_of(View v, Part part, bool magnitudes) {
-  View copy = view_of(malloc((size_t)view_bytes(v)), v.rows, v.cols, v.cols, true);
+  View copy = view_of(calloc((size_t)view_bytes(v), 1), v.rows, v.cols, v.cols, true);
   for (int64_t i = 0; i < v.rows; i++)
     for (int64_t j = 0; j < v.cols; j++) {
       bool kept = part == PART_ALL || (part == PART_UPPER) == (j >= i);
