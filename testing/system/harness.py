@@ -300,7 +300,7 @@ def make(target):
 
 
 def runs_alone(case):
-    """Files run side by side, but a case may ask that no other of them runs beside it."""
+    """Files run side by side, but a case may ask that no other test runs beside it."""
     return getattr(case, "alone", False) and not getattr(case, "__unittest_skip__", False)
 
 

@@ -1,8 +1,9 @@
 """--accept holds speed to like parts, to the same part earlier, and to the card's specification."""
 
 import re
+import subprocess
 
-from harness import XHPL, Case, Run, has_gpu, needs_fake, needs_gpu
+from harness import BUILD, ENVIRONMENT, XHPL, Case, Run, has_gpu, locked, needs_fake, needs_gpu
 from input_case import dry
 from machine_case import MachineCase, accept, needs_sensors
 from report_case import in_process
@@ -97,6 +98,16 @@ class OnTheCpu(Case):
     def test_solves_too_short_to_time_fail_nothing(self):
         run = Run("--accept", "--backend", "cpu", "-N", 20, "--duration", 0.2, ranks=2)
         self.exits(run, 0, "speed=not_judged .* against_like_gpus=0 against_earlier=0")
+
+
+class TheSuite(Case):
+    def test_a_unit_test_waits_while_a_case_runs_alone(self):
+        folder = self.new_folder()
+        env = {**ENVIRONMENT, "XHPL_BUILD": str(folder)}
+        with locked(folder / "tests.lock"):
+            unit = subprocess.Popen([BUILD / "test-specification"], env=env, stdout=subprocess.PIPE)
+            self.assertRaises(subprocess.TimeoutExpired, unit.wait, 1)
+        self.assertIn(b"\nok 1 ", unit.communicate(timeout=60)[0])
 
 
 @needs_gpu

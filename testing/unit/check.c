@@ -1,10 +1,13 @@
 #include "testing/unit/check.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 
 static int failures;
 static char current_case[256];
@@ -52,6 +55,17 @@ void report_time(void (*call)(void *), void *context, int parts, const char *for
   vprintf(format, arguments);
   va_end(arguments);
   putchar('\n');
+}
+
+/* A system test may need the whole card; see runs_alone in testing/system/harness.py. The lock is
+ * taken before main, which may open the GPU, and held until the process ends. */
+__attribute__((constructor)) static void share_the_gpu(void) {
+  char path[PATH_MAX];
+  const char *build = getenv("XHPL_BUILD");
+  if (!build) return;
+  snprintf(path, sizeof path, "%s/tests.lock", build);
+  int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (file >= 0) flock(file, LOCK_SH);
 }
 
 int run_tests(const Test *tests, size_t count) {
