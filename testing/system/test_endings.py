@@ -92,6 +92,21 @@ class Outputs(Case):
             self.assertEqual((done.returncode, cause in done.stderr), (1, True), done)
             self.assertNotRegex((folder / "o.txt").read_text(), '"test"|PASSED')
 
+    def test_the_input_file_is_not_lost_to_an_output(self):
+        for flags, text in (
+            ("--json HPL.dat", dat()),
+            ("--json ./HPL.dat --dry-run", dat()),
+            ("", dat(output="HPL.dat", device=8)),
+            ("--json HPL.dat --backend gpu", dat()),  # without a GPU, the run cannot start
+        ):
+            folder = self.new_folder()
+            (folder / "HPL.dat").write_text(text)
+            done = self.shell(flags, folder)
+            self.assertEqual((folder / "HPL.dat").read_text(), text)
+            self.assertNotEqual(done.returncode, 0)
+            if "gpu" not in flags:
+                self.assertIn("HPL.dat is also the input file,", done.stderr)
+
     def test_outputs_that_both_append_may_share_a_file(self):
         folder = self.new_folder()
         self.assertEqual(self.shell("--json o.txt >> o.txt", folder).returncode, 0)

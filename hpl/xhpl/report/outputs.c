@@ -1,4 +1,5 @@
-/* Opens the files that a run writes, and refuses outputs that would overwrite each other. */
+/* Opens the files that a run writes, and refuses outputs that would overwrite each other or the
+ * input. */
 #include "hpl/xhpl/report/parts.h"
 
 #include <errno.h>
@@ -51,6 +52,10 @@ static bool is_same_path(const char *a, const char *b) {
          is_same_file(&files[0], &files[1]);
 }
 
+static bool is_input(const char *path, const Options *options) {
+  return path && is_same_path(path, options->input ? options->input : "HPL.dat");
+}
+
 /* Names the other output that would overwrite the file, or NULL. Two that append do no harm. */
 static const char *conflict_with(const char *path, bool appends, const char *json,
                                  const char *log_file) {
@@ -82,8 +87,7 @@ static bool can_replace(const char *flag, const char *path, bool is_trace, const
   const char *conflict = conflict_with(path, false, options->json, log_file);
   if (!conflict && is_trace && is_same_path(path, options->write_input))
     conflict = "the file of --write-input";
-  if (!conflict && is_trace && is_same_path(path, options->input ? options->input : "HPL.dat"))
-    conflict = "the input file";
+  if (!conflict && is_trace && is_input(path, options)) conflict = "the input file";
   if (is_new) remove(path);
   if (conflict) return refuse_conflict(flag, path, conflict);
   Replacement trial;
@@ -92,11 +96,14 @@ static bool can_replace(const char *flag, const char *path, bool is_trace, const
 
 bool outputs_open(const Plan *plan, const Options *options) {
   const char *json = options->json;
+  if (is_input(json, options)) return refuse_conflict("--json", json, "the input file");
   if (json && !json_open(json)) return cannot_write(json);
   if (plan->output_device == TO_STANDARD_ERROR) log_redirect(stderr, "standard error");
   const char *named_log = plan->output_device == TO_FILE ? plan->output_file : NULL;
   /* A run that solves nothing must not empty the file that holds the last results. */
   const char *log_file = options_solve(options) ? named_log : NULL;
+  if (is_input(log_file, options))
+    return refuse_conflict("the output file", log_file, "the input file");
   const char *conflict = json ? conflict_with(json, true, NULL, log_file) : NULL;
   if (conflict) return refuse_conflict("--json", json, conflict);
   if (options->write_input &&
@@ -115,5 +122,6 @@ bool outputs_open(const Plan *plan, const Options *options) {
 
 void outputs_open_json_only(const Options *options) {
   const char *json = options->json;
-  if (json && !conflict_with(json, true, NULL, NULL) && !json_open(json)) cannot_write(json);
+  if (!json || is_input(json, options) || conflict_with(json, true, NULL, NULL)) return;
+  if (!json_open(json)) cannot_write(json);
 }
