@@ -1,11 +1,11 @@
 /* telemetry.h: samples the card's sensors while a solve runs. */
 #include "gpu/cuda/nvml_card.h"
 
-#include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <pthread.h>
-#include <semaphore.h>
-#include <time.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 /* The energy counter moves about ten times a second, so a short window says nothing of energy. */
 static const double SAMPLE_SECONDS = 0.1, SHORTEST_FOR_ENERGY = 0.4;
@@ -13,7 +13,7 @@ static const double SAMPLE_SECONDS = 0.1, SHORTEST_FOR_ENERGY = 0.4;
 static struct {
   bool running, was_slowed;
   pthread_t thread;
-  sem_t stop;
+  int stop; /* an eventfd, since a semaphore's deadline follows the wall clock */
   double start, start_joules;
   double watts_sum;
   long readings, thermal_readings, stride;
@@ -81,15 +81,9 @@ static void take_sample(Telemetry *seen) {
 }
 
 static void *sample_until_stopped(void *unused) {
-  for (;;) {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += (long)(SAMPLE_SECONDS * 1e9);
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
-    if (sem_timedwait(&watch.stop, &until) == 0) return unused;
-    if (errno == ETIMEDOUT) take_sample(&watch.seen);
-  }
+  struct pollfd stop = {.fd = watch.stop, .events = POLLIN};
+  while (poll(&stop, 1, (int)(SAMPLE_SECONDS * 1000)) <= 0) take_sample(&watch.seen);
+  return unused;
 }
 
 void telemetry_start(void) {
@@ -104,8 +98,10 @@ void telemetry_start(void) {
   watch.stride = 1;
   watch.start_joules = joules_so_far();
   watch.start = gpu_clock();
-  sem_init(&watch.stop, 0, 0);
+  watch.stop = eventfd(0, EFD_CLOEXEC);
+  if (watch.stop < 0) return;
   watch.running = pthread_create(&watch.thread, NULL, sample_until_stopped, NULL) == 0;
+  if (!watch.running) close(watch.stop);
 }
 
 /* The mean is from the energy counter, which may be a step ahead. The peak is from readings that
@@ -125,8 +121,9 @@ bool telemetry_stop(Telemetry *telemetry) {
   double seconds = gpu_clock() - watch.start;
   double joules = joules_so_far() - watch.start_joules;
   watch.running = false;
-  sem_post(&watch.stop);
+  eventfd_write(watch.stop, 1);
   pthread_join(watch.thread, NULL);
+  close(watch.stop);
   if (watch.readings == 0) take_sample(seen);
 
   if (isnan(joules)) joules = watch.watts_sum / (double)watch.readings * seconds; /* before Volta */

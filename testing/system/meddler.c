@@ -10,6 +10,7 @@
  *   MEDDLE_DEPTH    the k of the products that count; they are also 200 or more long
  *   MEDDLE_DELAY    the milliseconds that slow adds (30)
  *   MEDDLE_AT       the number of the one to be hit (1)
+ *   MEDDLE_SET_BACK the seconds by which the wall clock seems to be set back after each reading
  *   MEDDLE_NODE     a number: ranks with the same one form a node; every rank must have it.
  *                   To xhpl, its host is then node0, node1 and so on
  */
@@ -112,6 +113,15 @@ int gethostname(char *name, size_t len) {
   if (!asked_by_xhpl || !getenv("MEDDLE_NODE")) return REAL(gethostname)(name, len);
   snprintf(name, len, "node%s", getenv("MEDDLE_NODE"));
   return 0;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int clock_gettime(clockid_t clock, struct timespec *time) {
+  static __typeof__(clock_gettime) *_Atomic real;
+  if (!real) real = REAL(clock_gettime);
+  int code = real(clock, time);
+  if (clock == CLOCK_REALTIME) time->tv_sec += setting("MEDDLE_SET_BACK", 0);
+  return code;
 }
 
 /* Called as each result is printed. */

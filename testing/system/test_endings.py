@@ -56,6 +56,11 @@ class Interruptions(Case):
         self.assertAlmostEqual(cut["gflops"] * cut["seconds"], flops / 1e9)
         self.assertNotIn("PASSED", run.out)
 
+    def test_the_timeout_holds_when_the_wall_clock_is_set_back(self):
+        env = {**meddle("stall"), "MEDDLE_SET_BACK": 3600}
+        run = Run(*CPU, "-N", 900, "-NB", 61, "--timeout", 1, ranks=0, env=env)
+        self.exits(run, 4, "no step has finished for timeout=1s")
+
 
 class Outputs(Case):
     def shell(self, redirection, folder):

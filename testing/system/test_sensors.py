@@ -36,6 +36,11 @@ class Sensors(MachineCase):
         for unified in 1, 2:
             self.drains(self.card(half, UNIFIED=unified), 0, [])
 
+    def test_sampling_goes_on_when_the_wall_clock_is_set_back(self):
+        env = {**meddle("slow"), "MEDDLE_DELAY": 50, "MEDDLE_SET_BACK": 3600}
+        run = Run("-N", 900, "-NB", 61, "--placement", "device", ranks=0, program=FAKE, env=env)
+        self.assertGreater(len(run.tests[0]["gpus"][0]["series"]["seconds"]), 1)
+
     def test_a_moment_of_the_thermal_flag_is_timed_and_is_no_fault(self):
         run = self.card(Health.THERMAL_MOMENT)
         self.drains(run, 0, [])

@@ -11,17 +11,18 @@
 
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
-static const double TICK = 0.1;
+enum { TICK_MILLISECONDS = 100 };
 
 static pthread_t thread;
-static sem_t wakeup;
+static int wakeup; /* an eventfd, since a semaphore's deadline follows the wall clock */
 static atomic_bool stopping;
 static const Machine *watched;
 static const Options *given;
@@ -29,7 +30,7 @@ static const Options *given;
 static void on_signal(int number) {
   int saved = errno;
   ending_note_signal(number);
-  sem_post(&wakeup);
+  eventfd_write(wakeup, 1);
   errno = saved;
 }
 
@@ -135,12 +136,7 @@ static void watch_time_limit(const Activity *now) {
 static void *watch(void *unused) {
   double last_tick = gpu_deadline_clock();
   while (!stopping) {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += (long)(TICK * 1e9);
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
-    sem_timedwait(&wakeup, &until);
+    poll(&(struct pollfd){.fd = wakeup, .events = POLLIN}, 1, TICK_MILLISECONDS);
     ending_check();
     Activity now = activity_now();
     keep_deadline(&now, gpu_deadline_clock() - last_tick);
@@ -164,7 +160,7 @@ void monitor_start(const Machine *machine, const Options *options) {
   if (options->timeout > 0) gpu_set_patience(options->timeout + 2);
   ending_prepare(machine);
   activity_step();
-  sem_init(&wakeup, 0, 0);
+  wakeup = eventfd(0, EFD_CLOEXEC);
   int error = pthread_create(&thread, NULL, watch, NULL);
   if (error) fatal(STATUS_DEVICE, "cannot start a thread: %s", strerror(error));
   handle_signals(on_signal);
@@ -177,6 +173,6 @@ void monitor_stop(void) {
   node_watch_disarm();
   handle_signals(SIG_DFL);
   stopping = true;
-  sem_post(&wakeup);
+  eventfd_write(wakeup, 1);
   pthread_join(thread, NULL);
 }
