@@ -132,6 +132,14 @@ class WrittenInput(InputCase):
             self.assertEqual(first.read("out.dat").count("\n"), 31)
             self.plans(dry(*CPU, text=first.read("out.dat")), **self.plans(first))
 
+    def test_flags_that_overflow_their_line_are_not_cut_short(self):
+        flags = "--placement device --math emulated --mantissa-bits 46 --gemm cublas"
+        flags += " --transport staged --gpu-threshold 1.2345678901e+30 --gpu-memory 858993459200"
+        flags += " --chunk 41943040 --force-exchange --verify-updates --each node"
+        run = dry(*flags.split(), "-N", 50, "--write-input", "out.dat")
+        self.exits(run, 0, 'flags=".* --verify-updates"')
+        self.assertIn("cannot hold: too many for this line", run.read("out.dat"))
+
     def test_a_sweep_names_and_writes_its_best(self):
         run = Run(*CPU, "-N", "30,400", "-NB", "1,32", "--write-input", "out.dat", ranks=0)
         fastest = max(run.tests, key=lambda test: test["gflops"])

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NETLIB_MAX_VALUES = 20 };
+/* netlib's HPL reads only so many values on a line, and only short lines. */
+enum { NETLIB_MAX_VALUES = 20, MAX_FLAG_CHARACTERS = 200 };
 
 static void narrow_to(Plan *plan, const Best *best) {
   const Problem *test = &best->problem;
@@ -45,25 +46,25 @@ static void choose_pmap(Plan *plan, const Options *options) {
   say("note: the file has pmap=1, which keeps process columns within nodes");
 }
 
-static void print_flags(FILE *to, const Plan *plan, const Options *options) {
+static void put_flags(const Plan *plan, const Options *options) {
   const Tile *tile = &plan->tiles[0];
   if (tile->nodes > 1 && tile->p && has_one_tile(plan))
-    fprintf(to, " -p %d -q %d", tile->p, tile->q);
+    figures(LOG, "-p %d -q %d", tile->p, tile->q);
   else if (tile->nodes == 0 && !options->node_p != !options->node_q) /* the other is not known */
-    fprintf(to, options->node_p ? " -p %d" : " -q %d", options->node_p + options->node_q);
-  if (options->mxp) fprintf(to, " --mxp --matrix %s", MATRIX_NAMES[options->matrix]);
-  if (options->backend == BACKEND_CPU) fputs(" --backend cpu", to);
-  if (options->placement) fprintf(to, " --placement %s", PLACEMENT_NAMES[options->placement]);
-  if (options->math) fprintf(to, " --math %s", MATH_NAMES[options->math]);
-  if (options->mantissa_bits) fprintf(to, " --mantissa-bits %d", options->mantissa_bits);
-  if (options->gemm) fprintf(to, " --gemm %s", GEMM_CHOICES[options->gemm]);
-  if (options->transport) fprintf(to, " --transport %s", TRANSPORT_NAMES[options->transport]);
-  if (options->each != EACH_NONE) fprintf(to, " --each %s", EACH_NAMES[options->each]);
-  if (options->gpu_threshold >= 0) fprintf(to, " --gpu-threshold %.15g", options->gpu_threshold);
-  if (options->gpu_memory) fprintf(to, " --gpu-memory %.0f", options->gpu_memory);
-  if (options->chunk) fprintf(to, " --chunk %.0f", options->chunk);
-  if (options->force_exchange) fputs(" --force-exchange", to);
-  if (options->verify) fputs(" --verify-updates", to);
+    figures(LOG, options->node_p ? "-p %d" : "-q %d", options->node_p + options->node_q);
+  if (options->mxp) figures(LOG, "--mxp --matrix %s", MATRIX_NAMES[options->matrix]);
+  if (options->backend == BACKEND_CPU) figures(LOG, "--backend cpu");
+  if (options->placement) figures(LOG, "--placement %s", PLACEMENT_NAMES[options->placement]);
+  if (options->math) figures(LOG, "--math %s", MATH_NAMES[options->math]);
+  if (options->mantissa_bits) figures(LOG, "--mantissa-bits %d", options->mantissa_bits);
+  if (options->gemm) figures(LOG, "--gemm %s", GEMM_CHOICES[options->gemm]);
+  if (options->transport) figures(LOG, "--transport %s", TRANSPORT_NAMES[options->transport]);
+  if (options->each != EACH_NONE) figures(LOG, "--each %s", EACH_NAMES[options->each]);
+  if (options->gpu_threshold >= 0) figures(LOG, "--gpu-threshold %.15g", options->gpu_threshold);
+  if (options->gpu_memory) figures(LOG, "--gpu-memory %.0f", options->gpu_memory);
+  if (options->chunk) figures(LOG, "--chunk %.0f", options->chunk);
+  if (options->force_exchange) figures(LOG, "--force-exchange");
+  if (options->verify) figures(LOG, "--verify-updates");
 }
 
 static void print_values(FILE *to, const List *list, const char *name) {
@@ -80,8 +81,9 @@ static void print_list(FILE *to, const List *list, const char *name) {
 }
 
 static void print_plan(FILE *to, const Plan *plan, const char *flags) {
-  fprintf(to, "Written by xhpl --write-input\nFlags for what this file cannot hold:%.200s\n",
-          flags[0] ? flags : " none");
+  if (strlen(flags) > MAX_FLAG_CHARACTERS) flags = "too many for this line; the log has them";
+  fprintf(to, "Written by xhpl --write-input\nFlags for what this file cannot hold: %s\n",
+          flags[0] ? flags : "none");
   fprintf(to, "%s \tthe log's file\n", plan->output_file[0] ? plan->output_file : "HPL.out");
   fprintf(to, "%d \twhere the log goes: 6 standard output, 7 standard error, 8 that file\n",
           plan->output_device);
@@ -103,17 +105,14 @@ static void print_plan(FILE *to, const Plan *plan, const char *flags) {
 }
 
 static bool write_plan(const Plan *plan, const Options *options) {
-  char flags[512] = "";
-  FILE *text = fmemopen(flags, sizeof flags, "w");
-  if (!text) return false;
-  print_flags(text, plan, options);
-  fclose(text);
+  put_flags(plan, options);
+  const char *flags = figures_take_line();
   Replacement file;
   if (!replacement_open(&file, options->write_input)) return false;
   print_plan(file.stream, plan, flags);
   if (!replacement_close(&file, true)) return false;
   say("wrote input=\"%s\" tests=%.0f flags=\"%s\"", options->write_input, plan_test_count(plan),
-      flags + (flags[0] != '\0'));
+      flags);
   if (plan->tiles[0].nodes > 1 && !has_one_tile(plan))
     say("note: the file places ranks by PMAP alone, since no one -p and -q suit all its grids");
   return true;
