@@ -123,7 +123,7 @@ static void put_total_power(const Machine *machine, const Round *round) {
     watts += result->has_telemetry ? result->telemetry.mean_watts : NAN;
   }
   if (watts > 0) figures(LOG, "power cards=%d", cards);
-  put_power(watts > 0 ? watts : NAN, gflops);
+  put_power(BOTH, watts > 0 ? watts : NAN, gflops);
   figures(LOG, "\n");
 }
 

@@ -23,8 +23,8 @@ const char *rank_text(int rank, const RankInfo *info) {
 
 const char *math_name(bool mxp, bool emulated) { return mxp ? "mixed" : MATH_NAMES[emulated]; }
 
-void put_power(double watts, double gflops) {
-  figures(LOG_IF_KNOWN | JSON, "gpu_watts=%.7g gflops_per_gpu_watt=%.4g", watts, gflops / watts);
+void put_power(int where, double watts, double gflops) {
+  figures(LOG_IF_KNOWN | where, "gpu_watts=%.7g gflops_per_gpu_watt=%.4g", watts, gflops / watts);
 }
 
 void json_gpu(const char *key, const GpuInfo *gpu) {

@@ -15,9 +15,9 @@
 /* The figures n, nb, p and q. */
 void put_shape(int where, const Problem *problem);
 
-/* The figures gpu_watts and gflops_per_gpu_watt, of all GPUs together. NaN is left out of the
- * log. */
-void put_power(double watts, double gflops);
+/* The figures gpu_watts and gflops_per_gpu_watt, of all GPUs together. `where` is LOG or BOTH.
+ * NaN is left out of the log. */
+void put_power(int where, double watts, double gflops);
 
 /* A GPU's name, PCI address and UUID as a JSON object, or null if the rank has none. */
 void json_gpu(const char *key, const GpuInfo *gpu);

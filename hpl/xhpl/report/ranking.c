@@ -27,7 +27,7 @@ void report_estimate(const Estimate *estimate) {
           PLACEMENT_NAMES[problem->placement], math_name(problem->mxp, problem->emulated));
   figures(BOTH, "seconds=%.4g gflops=%.5g measured_seconds=%.3g", estimate->projection.seconds,
           estimate->gflops, estimate->projection.measured_seconds);
-  put_power(estimate->gpu_watts, estimate->gflops);
+  put_power(BOTH, estimate->gpu_watts, estimate->gflops);
   figures(LOG, "\n");
   json_end_record();
 }
@@ -46,7 +46,7 @@ void report_ranking(const Candidate *candidates, int count, bool complete) {
     figures(LOG, "tune place=%d", i + 1);
     put_settings(LOG, &mean->problem);
     figures(LOG, "estimated_gflops=%.5g estimates=%d", mean->gflops, candidates[i].estimates);
-    put_power(candidates[i].gpu_watts, mean->gflops);
+    put_power(LOG, candidates[i].gpu_watts, mean->gflops);
     figures(LOG, "\n");
     tied += mean->gflops >= (1 - noise) * candidates[0].mean.gflops;
   }
