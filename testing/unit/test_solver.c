@@ -162,6 +162,9 @@ static void what_cannot_be_done_is_a_status(void) {
   CHECK(status_of_opening(good, &by_columns) == SOLVER_BAD_OPTIONS);
 #ifndef __SANITIZE_ADDRESS__ /* whose allocator ends the program instead */
   CHECK(status_of_opening(options_for(1 << 29, 1 << 29, PLACE_HOST), NULL) == SOLVER_NO_MEMORY);
+  /* More bytes than a size_t can count. */
+  CHECK(status_of_opening(options_for(2000000000, 2000000000, PLACE_HOST), NULL) ==
+        SOLVER_NO_MEMORY);
 #endif
 }
 

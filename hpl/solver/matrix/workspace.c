@@ -67,6 +67,7 @@ Needs workspace_needs(const Workspace *memory) {
 
 bool workspace_allocate(Workspace *memory, Comm *comm) {
   for (int kind = 0; kind < ARENAS; kind++) {
+    if (memory->bytes[kind] >= (double)SIZE_MAX) return false;
     size_t bytes = (size_t)memory->bytes[kind];
     if (bytes == 0) continue;
     memory->bases[kind] = is_comm_buffer(memory, kind)
