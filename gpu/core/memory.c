@@ -47,7 +47,7 @@ static void *host_alloc(size_t bytes) {
 }
 
 void *gpu_alloc(GpuSpace space, size_t bytes) {
-  Block *block = malloc(sizeof *block);
+  Block *block = space == GPU_HOST ? malloc(sizeof *block) : backend_part_new(sizeof *block);
   if (!block) return NULL;
   if (bytes == 0) bytes = 1;
   char *start = space == GPU_HOST ? host_alloc(bytes) : device_alloc(space, bytes);
