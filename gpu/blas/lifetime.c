@@ -43,7 +43,8 @@ void gpu_close(void) {
   }
   backend.device = -1;
   backend.search = GPU_NOT_LOOKED_FOR;
-  forget_failure();
+  backend.multiprocessors = 0;
+  backend.failure[0] = '\0';
 }
 
 void hplgpu_release(void) {

@@ -56,6 +56,7 @@ static void start_child(void) {
   backend.lost_to_fork = true;
   backend.search = GPU_NOT_LOOKED_FOR;
   backend_abandon_gpu();
+  backend.multiprocessors = 0;
   backend.failure[0] = '\0';
 }
 

@@ -47,5 +47,3 @@ static bool unsupported;
 
 void note_unsupported(void) { unsupported = true; }
 bool gpu_is_unsupported(void) { return unsupported; }
-
-void forget_failure(void) { backend.failure[0] = '\0'; }

@@ -20,6 +20,5 @@ void report_error(enum hplgpu_error kind, const char *format, ...)
 _Noreturn void exit_on_error(enum hplgpu_error kind, const char *message);
 /* Tells the handler again of the device failure that keeps `routine` from running. */
 void report_earlier_failure(const char *routine);
-void forget_failure(void);
 
 #endif

@@ -166,10 +166,7 @@ void device_leave(void *callers_context) {
     report_error(HPLGPU_DEVICE_FAILURE, "cuCtxSetCurrent: the thread's context cannot be restored");
 }
 
-void device_close(void) {
-  queues_close();
-  backend.multiprocessors = 0;
-}
+void device_close(void) { queues_close(); }
 
 GpuLibraries device_libraries(void) {
   GpuLibraries libraries = cublas_describe();

@@ -1,4 +1,5 @@
 /* libhplgpu in a program that uses CUDA itself. */
+#include "gpu/core/card.h"
 #include "gpu/core/device.h"
 #include "testing/unit/check.h"
 
@@ -60,6 +61,7 @@ static void a_release_after_a_reset_frees_nothing(void) {
   CHECK(squares_right());
   CHECK(cudaDeviceReset() == cudaSuccess && cudaMalloc(&programs, 32 << 20) == cudaSuccess);
   hplgpu_release();
+  CHECK(gpu_multiprocessors() == 0);
   CHECK(cudaFree(programs) == cudaSuccess);
   CHECK(squares_right());
 }
