@@ -110,17 +110,10 @@ Round judge_round(const Machine *machine, const Options *options, const Result *
   return round;
 }
 
-void round_free(Round *round) {
-  findings_free(&round->outcomes);
-  findings_free(&round->health);
-  findings_free(&round->faults);
-  findings_free(&round->doubts);
-}
-
-Status round_status(const Round *round) {
+Status round_close(Round *round) {
   return status_of_both(
-      status_of_both(findings_status(&round->outcomes), findings_status(&round->doubts)),
-      status_of_both(findings_status(&round->health), findings_status(&round->faults)));
+      status_of_both(findings_close(&round->outcomes), findings_close(&round->doubts)),
+      status_of_both(findings_close(&round->health), findings_close(&round->faults)));
 }
 
 bool round_failed(const Round *round) {

@@ -18,10 +18,8 @@ typedef struct {
 
 /* The round points into `results`. */
 Round judge_round(const Machine *machine, const Options *options, const Result *results);
-void round_free(Round *round);
-
-Status round_status(const Round *round);
 bool round_failed(const Round *round);
+Status round_close(Round *round); /* frees its findings, and returns their status */
 
 /* Parts of judge_round, for one rank. The messages on health have no subject, since the log puts
  * the GPU's name before them. */
