@@ -2,32 +2,21 @@
 
 #include "gpu/core/arithmetic.h"
 
-static int largest_power_of_two(int limit) {
-  int power = 1;
-  while (power <= limit / 2) power *= 2;
-  return power;
-}
-
-int group_allreduce_messages(const Group *group) {
-  int power = largest_power_of_two(group->size);
-  if (group->me >= power) return 1;
-  return __builtin_ctz((unsigned)power) + (group->me + power < group->size);
-}
-
-void group_allreduce(const Group *group, void *data, size_t bytes, Reduction *reduce,
-                     const IdleWork *meanwhile) {
-  if (group->size == 1 || bytes == 0) return;
+int group_allreduce(const Group *group, void *data, size_t bytes, Reduction *reduce,
+                    const IdleWork *meanwhile) {
+  if (group->size == 1 || bytes == 0) return 0;
   Comm *comm = group->comm;
   if (bytes > comm->inbox_bytes)
     comm->inbox = comm_realloc(comm, comm->inbox, comm->inbox_bytes = bytes, 1);
   void *inbox = comm->inbox;
-  int power = largest_power_of_two(group->size);
+  int power = 1;
+  while (power <= group->size / 2) power *= 2;
   /* Members beyond the largest power of two hand their data to one within it. */
   int me = group->me;
   if (me >= power) {
     comm->network->sendrecv(group, me - power, data, NULL, bytes, meanwhile);
     comm->network->sendrecv(group, me - power, NULL, data, bytes, meanwhile);
-    return;
+    return 1;
   }
   bool has_extra = me + power < group->size;
   if (has_extra) {
@@ -39,6 +28,7 @@ void group_allreduce(const Group *group, void *data, size_t bytes, Reduction *re
     reduce(data, inbox, bytes);
   }
   if (has_extra) comm->network->sendrecv(group, me + power, data, NULL, bytes, meanwhile);
+  return __builtin_ctz((unsigned)power) + has_extra;
 }
 
 static void add(void *mine, const void *theirs, size_t bytes) {

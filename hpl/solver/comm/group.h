@@ -9,12 +9,9 @@
 typedef void Reduction(void *mine, const void *theirs, size_t bytes);
 
 /* By recursive doubling. Unlike MPI_Allreduce it always knows which rank it is waiting for, and its
- * order of additions is fixed. */
-void group_allreduce(const Group *group, void *data, size_t bytes, Reduction *reduce,
-                     const IdleWork *meanwhile);
-
-/* How many messages this member sends in one of those. */
-int group_allreduce_messages(const Group *group);
+ * order of additions is fixed. Returns how many messages this member sent. */
+int group_allreduce(const Group *group, void *data, size_t bytes, Reduction *reduce,
+                    const IdleWork *meanwhile);
 
 void group_sum(const Group *group, double *values, int64_t count);
 /* The largest magnitudes. A NaN beats any number, where MPI_MAX may drop it. */

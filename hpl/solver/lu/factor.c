@@ -38,8 +38,8 @@ static int64_t agree_on_pivot(const Factoring *f, int column) {
   wait_for_queue(&lu->system, GPU_QUEUE_PANEL, f->meanwhile);
   bool sane = offer->row >= column && offer->row < f->panel->columns.rows;
   offer->row = sane ? relative_row(&f->places, (int32_t)offer->row) : -1;
-  group_allreduce(lu->system.grid->column, offer, bytes, keep_better_offer, f->meanwhile);
-  int messages = group_allreduce_messages(lu->system.grid->column);
+  int messages =
+      group_allreduce(lu->system.grid->column, offer, bytes, keep_better_offer, f->meanwhile);
   count_pivot_traffic(&lu->system, messages, messages * (double)bytes);
   return max64(offer->row, column);
 }

@@ -113,8 +113,7 @@ static bool await_message(const PivotExchange *exchange, LeafMessage message) {
 
 static void reduce_between_islands(PivotExchange *exchange, void *data, size_t bytes,
                                    Reduction *reduce) {
-  int messages = bytes ? group_allreduce_messages(exchange->relays) : 0;
-  group_allreduce(exchange->relays, data, bytes, reduce, NULL);
+  int messages = group_allreduce(exchange->relays, data, bytes, reduce, NULL);
   count_pivot_traffic(exchange->system, messages, messages * (double)bytes);
 }
 
