@@ -47,22 +47,17 @@ static int row_of_card(const GpuInfo *gpu) {
   return (int)(model - MODELS);
 }
 
-/* The row that HPL_GPU_PROFILE names, or -1. */
-static int row_of_profile(void) {
+const CardModel *card_profile(void) {
   const char *name = getenv("HPL_GPU_PROFILE");
   for (int row = 0; name && row < MODEL_COUNT; row++)
-    if (strcasecmp(name, MODELS[row].name) == 0) return row;
-  return -1;
-}
-
-const CardModel *card_profile(void) {
-  return row_of_profile() < 0 ? NULL : card_model(row_of_profile());
+    if (strcasecmp(name, MODELS[row].name) == 0) return &MODELS[row];
+  return NULL;
 }
 
 const char *card_profile_error(void) {
   static char text[64 + MODEL_COUNT * 16 + 32];
   const char *name = getenv("HPL_GPU_PROFILE");
-  if (!name || !*name || row_of_profile() >= 0) return NULL;
+  if (!name || !*name || card_profile()) return NULL;
   char *at = text + sprintf(text, "HPL_GPU_PROFILE: expected");
   for (int row = 0; row < MODEL_COUNT; row++)
     at += sprintf(at, "%c%.15s", row ? '|' : ' ', MODELS[row].name);
@@ -72,7 +67,7 @@ const char *card_profile_error(void) {
 
 void card_identify(GpuInfo *gpu, int sms) {
   gpu->model = row_of_card(gpu);
-  gpu->profile = row_of_profile() < 0 ? gpu->model : row_of_profile();
+  gpu->profile = card_profile() ? (int)(card_profile() - MODELS) : gpu->model;
   const CardModel *model = card_model(gpu->model);
   gpu->engines = model->engines & card_model(gpu->profile)->engines;
   gpu->peak_flops = has_weak_fp64(model) ? 0 : 1e6 * gpu->megahertz * sms * model->fp64_per_cycle;

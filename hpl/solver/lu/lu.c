@@ -267,7 +267,7 @@ void lu_close(Lu *lu) {
 System *lu_system(Lu *lu) { return &lu->system; }
 const int32_t *lu_pivots(const Lu *lu) { return lu->kept_pivots; }
 
-const double *lu_diagonal(Lu *lu) {
+int64_t lu_first_zero_pivot(Lu *lu) {
   System *system = &lu->system;
   const Matrix *matrix = &system->matrix;
   wait_for_queue(system, GPU_QUEUE_BULK, NULL); /* the host is about to write to `pinned` */
@@ -282,15 +282,9 @@ const double *lu_diagonal(Lu *lu) {
     copy_diagonal(GPU_QUEUE_BULK, system->pinned + top, view_rows(columns, top, width));
   }
   wait_for_queue(system, GPU_QUEUE_BULK, NULL);
-  return system->pinned;
-}
-
-int64_t lu_first_zero_pivot(Lu *lu) {
-  const Matrix *matrix = &lu->system.matrix;
-  const double *diagonal = lu_diagonal(lu);
   int64_t found = matrix->order;
   for (int64_t row = matrix->height - 1; row >= 0; row--)
-    if (diagonal[row] == 0) found = axis_global(matrix->rows, row);
-  found = group_min(lu->system.grid->all, found);
+    if (system->pinned[row] == 0) found = axis_global(matrix->rows, row);
+  found = group_min(system->grid->all, found);
   return found < matrix->order ? found : -1;
 }

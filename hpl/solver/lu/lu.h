@@ -33,10 +33,7 @@ SolverStatus lu_back_substitute(Lu *lu);
 /* With keep_factors, on every rank: row i was swapped with row pivots[i], counted from 0. */
 const int32_t *lu_pivots(const Lu *lu);
 
-/* U's diagonal on the host, by local row, with 1 where this rank has no entry of it. The next call
- * of the solver may overwrite it. */
-const double *lu_diagonal(Lu *lu);
-/* Its column, or -1. */
+/* The first column in which U's diagonal is zero, or -1. */
 int64_t lu_first_zero_pivot(Lu *lu);
 
 SampleSteps lu_sample_steps;

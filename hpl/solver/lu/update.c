@@ -98,7 +98,7 @@ static View swap_and_solve(Lu *lu, Section *section) {
   span_end(&lu->system, GPU_QUEUE_BULK);
 
   span_begin(&lu->system, GPU_QUEUE_BULK, PHASE_TRSM, panel->first);
-  verify_before_solve(lu, section->pivot_rows);
+  verify_before(lu, section->pivot_rows);
   View u = solve_for_u(lu, section);
   verify_after_solve(lu, panel, u);
   span_end(&lu->system, GPU_QUEUE_BULK);
@@ -144,7 +144,7 @@ static void compute(Lu *lu, Section *section) {
   Gemm product = trailing_update(section, section->sliced ? join_slices(lu, section)
                                                           : swap_and_solve(lu, section));
   span_begin(&lu->system, GPU_QUEUE_BULK, PHASE_UPDATE, panel->first);
-  verify_before_update(lu, product.c);
+  verify_before(lu, product.c);
   if (section == &lu->ahead) reserve_sms_for_swaps(lu);
   gpu_hinted_gemm(GPU_QUEUE_BULK, &product, GEMM_REPEATED);
   lu->system.update_flops += 2.0 * (double)product.c.rows * (double)product.c.cols * panel->width;

@@ -98,7 +98,7 @@ void verify_after_panel(Lu *lu, const Panel *panel) {
                     .tolerance = tolerance(lu, panel->width, panel->width)});
 }
 
-void verify_before_solve(Lu *lu, View rows) {
+void verify_before(Lu *lu, View rows) {
   if (lu->system.options.verify)
     multiply_by_probe(lu, GPU_QUEUE_BULK, rows, PART_ALL, lu->verifier.sums[BEFORE]);
 }
@@ -123,8 +123,6 @@ void verify_after_solve(Lu *lu, const Panel *panel, View u) {
                     .count = u.rows,
                     .tolerance = (lu->inverts ? 2 : 1) * tolerance(lu, u.rows, run)});
 }
-
-void verify_before_update(Lu *lu, View c) { verify_before_solve(lu, c); }
 
 void verify_after_update(Lu *lu, const Panel *panel, View c) {
   if (!lu->system.options.verify) return;

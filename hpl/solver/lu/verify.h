@@ -19,10 +19,9 @@ void verify_before_panel(Lu *lu, const Panel *panel);
 void verify_after_panel(Lu *lu, const Panel *panel);
 
 /* In this order: around the solve for U, and around c -= L U. */
-void verify_before_solve(Lu *lu, View rows);
+void verify_before(Lu *lu, View rows); /* before each, with what it will overwrite */
 void verify_after_solve(Lu *lu, const Panel *panel, View u);
 void verify_take_u(Lu *lu, View u); /* where that solve was of a slice, and this is the whole */
-void verify_before_update(Lu *lu, View c);
 void verify_after_update(Lu *lu, const Panel *panel, View c);
 
 /* Before a matrix is sent, and after it has arrived. Its leading dimension leaves space for the
