@@ -1,5 +1,5 @@
-/* Opens the files that a run writes, and refuses outputs that would overwrite each other or the
- * input. */
+/* Opens the files that a run writes. It refuses outputs that would overwrite each other, or, except
+ * for --write-input, the input. */
 #include "hpl/xhpl/report/parts.h"
 
 #include <errno.h>
@@ -96,14 +96,14 @@ static bool can_replace(const char *flag, const char *path, bool is_trace, const
 
 bool outputs_open(const Plan *plan, const Options *options) {
   const char *json = options->json;
-  if (is_input(json, options)) return refuse_conflict("--json", json, "the input file");
-  if (json && !json_open(json)) return cannot_write(json);
-  if (plan->output_device == TO_STANDARD_ERROR) log_redirect(stderr, "standard error");
   const char *named_log = plan->output_device == TO_FILE ? plan->output_file : NULL;
   /* A run that solves nothing must not empty the file that holds the last results. */
   const char *log_file = options_solve(options) ? named_log : NULL;
+  if (is_input(json, options)) return refuse_conflict("--json", json, "the input file");
   if (is_input(log_file, options))
     return refuse_conflict("the output file", log_file, "the input file");
+  if (json && !json_open(json)) return cannot_write(json);
+  if (plan->output_device == TO_STANDARD_ERROR) log_redirect(stderr, "standard error");
   const char *conflict = json ? conflict_with(json, true, NULL, log_file) : NULL;
   if (conflict) return refuse_conflict("--json", json, conflict);
   if (options->write_input &&
