@@ -205,6 +205,8 @@ static bool take_argument(char **argv, int *next, Options *options, bool *given,
   return set(flag, word, (int)length, text, options, error);
 }
 
+const char *options_input(const Options *o) { return o->input ? o->input : "HPL.dat"; }
+
 bool options_solve(const Options *o) {
   return !o->dry_run && !o->probe && !o->estimate && !o->tune;
 }

@@ -45,6 +45,9 @@ typedef struct {
 /* Returns false with a message in `error`, which holds MESSAGE_BYTES. */
 bool options_parse(int argc, char **argv, Options *options, char *error);
 
+/* The input file's name: the one given, or HPL.dat. */
+const char *options_input(const Options *options);
+
 /* Whether the run solves whole systems, and so has result blocks. */
 bool options_solve(const Options *options);
 

@@ -24,7 +24,7 @@ static int64_t read_file(const char *name, char *bytes) {
 }
 
 bool plan_read(const Group *world, const Options *options, Plan *plan, char *error) {
-  const char *name = options->input ? options->input : "HPL.dat";
+  const char *name = options_input(options);
   char *bytes = allocate(DATFILE_MAX_BYTES + 1, 1);
   bool wanted = options->input || !options->accept;
   int64_t length = !wanted ? -ENOENT : world->me == 0 ? read_file(name, bytes) : 0;

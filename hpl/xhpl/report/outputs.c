@@ -53,7 +53,7 @@ static bool is_same_path(const char *a, const char *b) {
 }
 
 static bool is_input(const char *path, const Options *options) {
-  return path && is_same_path(path, options->input ? options->input : "HPL.dat");
+  return path && is_same_path(path, options_input(options));
 }
 
 /* Names the other output that would overwrite the file, or NULL. Two that append do no harm. */
