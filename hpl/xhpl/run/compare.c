@@ -25,9 +25,9 @@ static Result solve_once(Runner *runner, const Problem *problem, double **x) {
   if (results) {
     Round round = judge_round(runner->machine, runner->options, results);
     report_round(runner->machine, runner->options, &round);
-    status_add(&runner->decision.status, round_close(&round));
     if (problem->use_gpu && round.overall == VERDICT_PASSED)
       runner_offer_best(runner, &round.shown->problem, round.shown->gflops);
+    status_add(&runner->decision.status, round_close(&round));
   }
   free(results);
   return result;

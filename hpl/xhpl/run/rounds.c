@@ -50,11 +50,11 @@ static void finish_round(Runner *runner, const Result *results) {
   bool failed = round_failed(&round);
   bool skipped = round.shown->verdict == VERDICT_SKIPPED;
   Decision *decision = &runner->decision;
-  status_add(&decision->status, round_close(&round));
   /* A group whose GPU failed is shown only when no group has solved, so none is left to go on. */
   decision->stop =
       round.shown->device_failed || (failed && repeats(options) && !options->keep_going);
   decision->again = !decision->stop && !skipped && wants_more(options, &runner->history);
+  status_add(&decision->status, round_close(&round));
   report_before_summary(decision->again ? conclude_early : NULL, runner);
   if (!decision->again && (!skipped || failed)) status_add(&decision->status, conclude(runner));
 }
